@@ -1,0 +1,1 @@
+"""A command runner that remembers."""

@@ -1,0 +1,1 @@
+"""Missed runs, notifications and Prometheus metrics."""

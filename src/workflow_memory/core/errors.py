@@ -1,0 +1,47 @@
+"""The errors that a user may see. Each knows its exit status; anything else that escapes is a bug."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+
+class WorkflowError(Exception):
+    """Something went wrong that is neither a bug nor a wrong call."""
+
+    exit_status = 1
+
+
+class InvalidInput(WorkflowError):
+    """A wrong call, or a file with a mistake in it."""
+
+    exit_status = 2
+
+
+class FileMistake(InvalidInput):
+    """A mistake at a known place in a file."""
+
+    def __init__(self, path: str | PathLike[str], line: int | None, cause: str) -> None:
+        super().__init__(f"{path}:{line}: {cause}" if line else f"{path}: {cause}")
+        self.path, self.line, self.cause = str(path), line, cause
+
+
+class LockHeld(WorkflowError):
+    """Another run of the task holds its lock."""
+
+    exit_status = 75  # EX_TEMPFAIL: try again later
+
+
+class MissingExtra(WorkflowError):
+    """A feature needs a library that is installed only on request."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra; in a clone of workflow-memory, run: pip install '.[{extra}]'"
+        )
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The end of an error message that offers the nearest known name, or nothing if none is near."""
+    import difflib
+
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,0 +1,44 @@
+"""Writing files so that a crash or a second writer never leaves half of one."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def private_folder(path: Path) -> Path:
+    """Create a folder, and any missing above it, for its owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for `open()` that creates the file for its owner alone."""
+    return os.open(path, flags, 0o600)
+
+
+def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Readers see the old content or the new, never a part. `durable` also survives a power cut."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with open(draft, "wb", opener=private) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for an exclusive lock on `path`, which the kernel frees if the process dies."""
+    with open(path, "ab", opener=private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,44 @@
+"""Which project a folder belongs to. Two clones of one repository are one project."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from workflow_memory.core.git import find_checkout, normalise_remote
+from workflow_memory.core.text import encodable
+
+WORKFLOW_FOLDER = ".workflow"
+
+
+class Project(NamedTuple):
+    root: Path
+    id: str
+
+
+def find_project(start: Path) -> Project | None:
+    """The nearest folder at or above `start` that holds a `.workflow/` or is a repository's root."""
+    return _nearest(start, (WORKFLOW_FOLDER, ".git"))
+
+
+def find_workflow_project(start: Path) -> Project | None:
+    """The nearest folder at or above `start` that holds a `.workflow/`."""
+    return _nearest(start, (WORKFLOW_FOLDER,))
+
+
+def project_at(root: Path) -> Project:
+    """Its id is the git remote plus the path within the repository; failing that, the real path."""
+    root = Path(os.path.realpath(root))
+    checkout = find_checkout(root)
+    remote = checkout.remote() if checkout else None
+    if not (checkout and remote):
+        return Project(root, encodable(str(root)))
+    if remote.startswith("."):
+        remote = os.path.realpath(checkout.root / remote)
+    return Project(root, encodable("/".join([normalise_remote(remote), *root.relative_to(checkout.root).parts])))
+
+
+def _nearest(start: Path, markers: tuple[str, ...]) -> Project | None:
+    for folder in (start, *start.parents):
+        if any(os.path.exists(folder / marker) for marker in markers):
+            return project_at(folder)
+    return None

@@ -1,0 +1,141 @@
+"""The records that pass between packages. Their fields are also the JSON that commands print."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+
+from workflow_memory.core.text import counted
+
+Status = Literal["running", "success", "failed", "timedout", "interrupted", "skipped"]
+StepKind = Literal["cmd", "call", "prompt", "checkpoint"]
+Severity = Literal["info", "warning", "critical"]
+AnomalyKind = Literal[
+    "duration_spike",
+    "duration_shift",
+    "too_fast",
+    "new_failure",
+    "repeated_failure",
+    "flapping",
+    "output_drift",
+    "metric_shift",
+    "missed_run",
+]
+
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+FAILURES: tuple[Status, ...] = ("failed", "timedout")  # a Ctrl-C is not a failure
+
+
+def at_least(severity: Severity, threshold: Severity) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(threshold)
+
+
+class TaskKey(NamedTuple):
+    """What a history is kept under: two projects' `test` never share one."""
+
+    project: str | None
+    task: str
+
+
+class StepResult(Struct, kw_only=True):
+    """What one step did. A `for_each` step is one result, with its items' outputs a line each."""
+
+    id: str
+    status: Status
+    exit_code: int | None = None
+    duration_ms: int = 0  # all attempts and the pauses between them
+    attempts: int = 1
+    outputs: dict[str, str] = field(default_factory=dict)
+    cpu_ms: int | None = None
+    kind: StepKind = "cmd"
+    definition_hash: str = ""  # of what the step does, not of its id or position
+    cleanup: bool = False
+    interactive: bool = False
+    resumed: bool = False  # carried over from the run that this one resumes
+    message: str | None = None  # why it failed or was skipped, where the status does not say
+    log: str | None = None  # relative to the run's folder
+    output_tail: str = ""
+    fingerprint: str | None = None
+
+
+class Anomaly(Struct, kw_only=True):
+    id: str
+    task: str
+    project: str | None = None
+    step: str | None = None  # None for the whole run
+    run_id: str
+    started_at: datetime
+    kind: AnomalyKind
+    severity: Severity
+    message: str
+    details: list[str] = field(default_factory=list)  # further lines, such as a diff
+    metric: str | None = None
+    value: float | None = None
+    baseline: float | None = None
+    z: float | None = None
+    acknowledged: bool = False
+    resolved: bool = False
+
+
+class Hint(Struct, kw_only=True):
+    memory_id: str
+    text: str
+    kind: Literal["note", "run"]
+    flow: str
+    run_id: str
+    source: str
+    freshness: Literal["fresh", "stale", "unknown"]
+    withheld: bool = False  # from the agent, to measure the hint; a person always sees it
+
+
+class Run(Struct, kw_only=True):
+    """One run of a task. Once finished it never changes; `anomalies` and `run_folder` are filled in on reading."""
+
+    run_id: str
+    task: str
+    project: str | None = None
+    status: Status
+    exit_code: int | None = None
+    started_at: datetime
+    duration_ms: int = 0
+    origin: Literal["run", "exec", "plan", "import"] = "run"
+    goal: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    variant: str = ""  # the values of the variables that have baselines of their own
+    command: str | None = None  # of an `exec`
+    cwd: str | None = None
+    host: str = ""
+    host_id: str = ""
+    pool: str | None = None
+    git_commit: str | None = None
+    git_branch: str | None = None
+    side_branch: bool = False  # judged against the default branch's baseline without feeding it
+    parent_run_id: str | None = None
+    resumed_from: str | None = None
+    definition_hash: str = ""
+    overdue_ms: int | None = None
+    output: str = ""  # of an imported run; other runs keep theirs by step
+    run_folder: str | None = None
+    steps: list[StepResult] = field(default_factory=list)
+    anomalies: list[Anomaly] = field(default_factory=list)
+    hints: list[Hint] = field(default_factory=list)
+
+    @property
+    def key(self) -> TaskKey:
+        return TaskKey(self.project, self.task)
+
+    @property
+    def scope(self) -> str:
+        """Whose baselines the run shares: its pool's, or else its host's."""
+        return baseline_scope(self.pool, self.host_id)
+
+
+def baseline_scope(pool: str | None, host_id: str) -> str:
+    return f"pool:{pool}" if pool else f"host:{host_id}"
+
+
+def anomaly_summary(anomalies: list[Anomaly]) -> str:
+    """`3 anomalies detected: 1 critical, 2 info`."""
+    counts = {level: sum(anomaly.severity == level for anomaly in anomalies) for level in reversed(SEVERITIES)}
+    levels = ", ".join(f"{count} {level}" for level, count in counts.items() if count)
+    return f"{counted(len(anomalies), 'anomaly', 'anomalies')} detected: {levels}"

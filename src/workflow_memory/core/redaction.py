@@ -1,0 +1,145 @@
+"""The one guard on everything that is stored, indexed, sent or put in a prompt."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+MASK = "[REDACTED]"
+MIN_SECRET_LINE = 8  # a shorter line of a multi-line secret is punctuation, such as a closing brace
+
+
+class SecretPattern(NamedTuple):
+    """A recognisable secret: the group `secret` if the pattern has one, or else the whole match."""
+
+    cues: tuple[str, ...]  # text without one of these is not searched, so most patterns are never compiled
+    pattern: str
+    example: str  # `<>` marks where the tests put `sample`
+    sample: str = "hunter2-Zx9"
+
+
+_NAMES = r"(?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|(?:api|access|secret|private|account)[_-]?key)"
+_NAME_CUES = ("pass", "pwd", "secret", "token", "key")
+# A reference such as $TOKEN or {{token}} is no secret, and neither is a value that is masked already.
+_LITERAL = r"(?![$`]|\{\{|\[REDACTED\])"
+_VALUE = (
+    rf"""(?P<quote>["'])?{_LITERAL}"""
+    r"""(?P<secret>(?(quote)(?:(?!(?P=quote))[^\n\\]|\\.)+|(?:\\.|[^\s"'`;&|<>()\\])+))"""
+)
+_SAME_COMMAND = r"[^\n;|&]{0,300}?"
+
+PATTERNS = (
+    SecretPattern(
+        ("private key",),
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\Z)",
+        "key: <> follows",
+        "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk\n-----END OPENSSH PRIVATE KEY-----",
+    ),
+    SecretPattern(
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+        r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,})",
+        "gh auth login with <>",
+        "ghp_" + "a1B2" * 9,
+    ),
+    SecretPattern(("glpat-",), r"glpat-[\w-]{20,}", "using <>", "glpat-" + "a1B2" * 5),
+    SecretPattern(("akia", "asia"), r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b", "key id <>", "AKIA" + "A1B2" * 4),
+    SecretPattern(("aiza",), r"\bAIza[\w-]{35}", "maps <>", "AIza" + "a1B2c" * 7),
+    SecretPattern(("xox", "xapp-"), r"\b(?:xox[abeprs]|xapp)-[\w-]{10,}", "slack <>", "xoxb-" + "1234-a1B2" * 3),
+    SecretPattern(
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
+        "curl https://hooks.slack.com/services/<>",
+        "T000/B000/a1B2a1B2",
+    ),
+    SecretPattern(("sk-",), r"(?<![\w-])sk-(?=[\w-]{0,40}\d)[\w-]{20,}", "model key <>", "sk-proj-" + "a1B2" * 6),
+    SecretPattern(("k_live_", "k_test_"), r"\b[sr]k_(?:live|test)_\w{16,}", "stripe <>", "sk_live_" + "a1B2" * 6),
+    SecretPattern(
+        ("npm_", "hf_", "pypi-", "hvs."),
+        r"\b(?:npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{30,}|hvs\.[\w-]{24,})",
+        "publish with <>",
+        "npm_" + "a1B2" * 9,
+    ),
+    SecretPattern(
+        ("eyj",),
+        r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+        "jwt <>",
+        "eyJhbGciOiJIUzI1.eyJzdWIiOiIx.c2lnbmF0dXJl",
+    ),
+    SecretPattern(
+        ("://",),
+        rf"""://[^\s:/@]{{0,200}}:{_LITERAL}(?P<secret>[^\s/"']{{1,200}})@""",
+        "psql postgresql://app:<>@db/shop",
+    ),
+    SecretPattern(
+        ("authorization",),
+        rf"""(?i)authorization["']?[ \t]*[:=][ \t]*["']?(?:(?:bearer|basic|token)[ \t]+)?+{_LITERAL}"""
+        r"(?P<secret>[\w.~+/=-]{6,})",
+        "curl -H 'Authorization: Bearer <>' localhost",
+    ),
+    SecretPattern(("bearer ",), r"(?i)\bbearer (?P<secret>(?=[a-z]*[\d._-])[\w.~+/=-]{11,})", "sent Bearer <>"),
+    SecretPattern(_NAME_CUES, rf"(?i){_NAMES}=(?!=){_VALUE}", "PGPASSWORD=<> psql"),
+    SecretPattern(
+        _NAME_CUES,
+        # Prose such as "unexpected token: foo" reads like a setting, so a bare token must look generated.
+        rf"""(?i){_NAMES}["']?[ \t]*+(?::|=(?=[ \t]))[ \t]*+"""
+        rf"""(?!(?<=[ \t]token: )(?![\w.+/=-]{{8,}})|[{{\[|>]|(?:null|true|false)\b){_VALUE}""",
+        '{"password": "<>"}',
+    ),
+    SecretPattern(
+        _NAME_CUES, rf"(?i)(?<![\w-])--[\w-]{{0,40}}?(?:{_NAMES}|(?<=--)pass) +(?!-){_VALUE}", "x --token <>"
+    ),
+    SecretPattern(
+        ("aws_secret_access_key ", "set -"),
+        rf"(?i)(?:aws_secret_access_key|\bset(?: -\w+)+ \w{{0,40}}{_NAMES}) +(?![=:]){_VALUE}",
+        "set -gx API_TOKEN <>",
+    ),
+    SecretPattern(("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[\w-]*{_SAME_COMMAND} -p{_VALUE}", "mysql -u root -p<>"),
+    SecretPattern(
+        ("sshpass", " login", "redis-cli"),
+        rf"\b(?:sshpass +-p|(?:docker|podman|az) login{_SAME_COMMAND} -p|redis-cli{_SAME_COMMAND} -a) *+{_VALUE}",
+        "docker login -u me -p <> registry",
+    ),
+    SecretPattern(
+        ("curl",),
+        rf"""\bcurl\b{_SAME_COMMAND} (?:-u|--user)[ =]?["']?[^\s:"']*:{_LITERAL}(?P<secret>[^\s"']+)""",
+        "curl -u admin:<> localhost",
+    ),
+)
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    """Mask the given values, and whatever looks like a token or a password."""
+    if forms := [form for form in secret_forms(secrets) if form in text]:
+        text = re.sub("|".join(map(re.escape, sorted([MASK, *forms], key=len, reverse=True))), MASK, text)
+    lowered = text.lower()
+    for cues, pattern, _, _ in PATTERNS:
+        for cue in cues:
+            if cue in lowered:
+                text = re.sub(pattern, _masked, text)
+                break
+    return text
+
+
+def redact_value(name: str, value: str, secrets: Iterable[str] = ()) -> str:
+    """As `redact`, for a value whose name may give it away."""
+    return MASK if value and names_a_secret(name) else redact(value, secrets)
+
+
+def names_a_secret(name: str) -> bool:
+    """`db_password` and `API-KEY` do; `token_count` does not."""
+    return any(cue in name.lower() for cue in _NAME_CUES) and bool(re.search(f"(?i){_NAMES}$", name))
+
+
+def secret_forms(secrets: Iterable[str]) -> list[str]:
+    """Each value and each line of it, longest first: terminals change line ends, and logs are masked by line."""
+    forms = set()
+    for secret in secrets:
+        forms.add(secret.strip())
+        forms.update(line.strip() for line in secret.splitlines() if len(line.strip()) >= MIN_SECRET_LINE)
+    return sorted(forms - {""}, key=len, reverse=True)
+
+
+def _masked(found: re.Match[str]) -> str:
+    if "secret" not in found.re.groupindex:
+        return MASK
+    start, end = found.span("secret")
+    return found.string[found.start() : start] + MASK + found.string[end : found.end()]

@@ -1,0 +1,36 @@
+"""Shell syntax, through tree-sitter. Import this when a file or a history is parsed, never on each run."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+
+@cache
+def _bash() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def parse_shell(script: str) -> Node:
+    """The root of the script's syntax tree. Offsets in it count bytes of UTF-8."""
+    return Parser(_bash()).parse(script.encode(errors="replace")).root_node
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """The node and everything under it, in the order written."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.children)
+
+
+def command_words(command: Node) -> list[str]:
+    """A `command` node's program and arguments as typed, without its assignments and redirects."""
+    nodes = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+    return [text_of(node) for node in nodes]

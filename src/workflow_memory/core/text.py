@@ -1,0 +1,73 @@
+"""Users' text: read from files as people save them, and made safe to store and show."""
+
+import codecs
+import re
+from pathlib import Path
+
+from workflow_memory.core.errors import FileMistake
+
+# Patterns stay text until `re` compiles and caches them: most runs never need them.
+_ESCAPE_SEQUENCE = (
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # colours and cursor movement
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # titles, links and other strings
+    r"|\x1b[ -/]*[0-~]"
+)
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # the last two ranges reorder text
+
+
+def plain(output: str) -> str:
+    """Terminal output as it would read on the screen: no colours, and only the last state of a progress bar."""
+    if "\x1b" in output:
+        output = re.sub(_ESCAPE_SEQUENCE, "", output)
+    if "\r" in output:
+        output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return output if _is_printable(output) else re.sub(_CONTROL, "", output)
+
+
+def visible(text: str) -> str:
+    """Text that cannot steer a terminal: control characters are spelled out, as in `\\x1b`."""
+    if _is_printable(text):
+        return text
+    return re.sub(_CONTROL, lambda found: found[0].encode("unicode_escape").decode(), encodable(text))
+
+
+def encodable(text: str) -> str:
+    """Arguments and file names may hold bytes that are not UTF-8, which neither JSON nor SQLite accepts."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def one_line(text: str, width: int = 100) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def decode(data: bytes) -> str:
+    """A text file's content, whether it was saved as UTF-8, as UTF-16 with a BOM or as Windows-1252."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.removeprefix(codecs.BOM_UTF8).decode()
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a file that a person wrote, refusing one of more than `limit` bytes without reading on."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise FileMistake(path, None, f"cannot be read: {error.strerror}") from None
+    if len(data) > limit:
+        raise FileMistake(path, None, f"is larger than the limit of {limit // 1024:,} KB")
+    return decode(data)
+
+
+def _is_printable(text: str) -> bool:
+    return text.replace("\n", "").replace("\t", "").isprintable()

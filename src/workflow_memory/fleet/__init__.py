@@ -1,0 +1,1 @@
+"""Shared history in PostgreSQL."""

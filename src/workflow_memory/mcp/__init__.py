@@ -1,0 +1,1 @@
+"""The front end for coding agents, over the Model Context Protocol."""

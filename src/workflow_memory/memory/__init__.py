@@ -1,0 +1,1 @@
+"""Baselines, detectors, health and trends."""

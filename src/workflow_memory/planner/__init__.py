@@ -1,0 +1,1 @@
+"""Turns an intent into commands, preferring the workflows that exist."""

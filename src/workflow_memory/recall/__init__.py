@@ -1,0 +1,1 @@
+"""The history index, notes, the hint gate and the measured effect of hints."""

@@ -1,0 +1,1 @@
+"""Prompt hooks, history importers and the habit miner."""

@@ -1,0 +1,1 @@
+"""What is kept: the SQLite database, run folders and the journal of decisions."""

@@ -1,0 +1,159 @@
+"""Run folders: each run's evidence, written as it happens and whether or not the database can be.
+
+A run also has a marker in `pending/` until it is in the database. Its runner holds a lock on the marker, so a marker
+that is not locked belongs to a run that was killed or could not be recorded, and is waiting to be taken in.
+"""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from workflow_memory.core.errors import WorkflowError
+from workflow_memory.core.files import private, private_folder, replace_file
+from workflow_memory.core.records import Run, StepResult
+from workflow_memory.core.times import now, to_ms
+from workflow_memory.store.database import Store
+
+VERSION = 1
+RESULT, TRACE, HINTS, REPORTS = "result.json", "trace.ndjson", "hints.txt", "reports"
+_OPENING_SECONDS = 60  # a younger marker with no result beside it may be a run that is just starting
+
+
+class RunFolder:
+    """The folder of a run in progress."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self._marker_path = store.folder("pending") / run.run_id
+        self._marker = private(str(self._marker_path), os.O_CREAT | os.O_WRONLY)
+        try:
+            fcntl.flock(self._marker, fcntl.LOCK_EX)
+            self.path = store.folder("runs", run.run_id)
+            private_folder(self.path / REPORTS)
+            self.write(HINTS, "")
+            write_result(self.path, run)
+            self.trace("run_started", version=VERSION, task=run.task)
+        except OSError:
+            self.release(recorded=True)
+            raise
+
+    def write(self, name: str, text: str) -> None:
+        with open(self.path / name, "wb", opener=private) as file:
+            file.write(text.encode(errors="replace"))
+
+    def trace(self, event: str, **details: object) -> None:
+        trace(self.path, event, **details)
+
+    def release(self, *, recorded: bool) -> None:
+        """Let go of the run. Unless it is in the database, its marker stays for a later command to find."""
+        if recorded:
+            with suppress(OSError):
+                self._marker_path.unlink()
+        os.close(self._marker)
+
+
+class Pending(NamedTuple):
+    run: Run
+    live: bool  # its runner is still at work
+
+
+def write_result(folder: Path, run: Run, *, durable: bool = False) -> None:
+    fields = {"version": VERSION, **msgspec.structs.asdict(run)}
+    del fields["run_folder"], fields["anomalies"]  # one follows from where the folder is, the other is derived
+    replace_file(folder / RESULT, msgspec.json.format(msgspec.json.encode(fields)) + b"\n", durable=durable)
+
+
+def trace(folder: Path, event: str, **details: object) -> None:
+    with open(folder / TRACE, "ab", buffering=0, opener=private) as file:
+        file.write(msgspec.json.encode({"at": now(), "event": event, **details}) + b"\n")
+
+
+def read_run(folder: Path, *, live: bool = False) -> Run | None:
+    """The run as its folder tells it, or None if the folder is damaged. One that never finished was interrupted."""
+    try:
+        fields = msgspec.json.decode((folder / RESULT).read_bytes(), type=dict[str, Any])
+        if msgspec.convert(fields.get("version"), int) > VERSION:
+            raise WorkflowError(f"{folder / RESULT} was written by a newer release; upgrade workflow-memory")
+        run = msgspec.convert(fields, Run)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    run.run_folder = str(folder)
+    if run.status == "running":
+        _replay_trace(run, folder, live)
+    return run
+
+
+def read_trace(folder: Path) -> Iterator[dict[str, Any]]:
+    """The events that can still be read: a crash may have cut the last one short."""
+    with suppress(OSError), open(folder / TRACE, "rb") as lines:
+        for line in lines:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                yield msgspec.json.decode(line, type=dict[str, Any])
+
+
+def read_log(run: Run, step: StepResult) -> str:
+    """A step's log, or the tail that the database keeps where the folder has gone."""
+    if run.run_folder and step.log:
+        with suppress(OSError):
+            return Path(run.run_folder, step.log).read_text(encoding="utf-8", errors="replace")
+    return step.output_tail
+
+
+def pending(store: Store) -> Iterator[Pending]:
+    """The runs that are not known to be in the database, oldest first."""
+    try:
+        run_ids = sorted(os.listdir(store.root / "pending"))
+    except OSError:
+        return
+    for run_id in run_ids:
+        marker = store.root / "pending" / run_id
+        with suppress(OSError):  # its runner may remove it at any moment
+            live = _is_locked(marker)
+            if run := read_run(store.root / "runs" / run_id, live=live):
+                yield Pending(run, live)
+            elif not live and abs(time.time() - marker.stat().st_mtime) > _OPENING_SECONDS:
+                marker.unlink()
+
+
+def mark_recorded(store: Store, run_id: str) -> None:
+    (store.root / "pending" / run_id).unlink(missing_ok=True)
+
+
+def remove(store: Store, run: Run) -> None:
+    """Delete a run's folder and its marker. The measurements in the database stay."""
+    import shutil
+
+    if run.run_folder:
+        mark_recorded(store, run.run_id)
+        shutil.rmtree(run.run_folder, ignore_errors=True)
+
+
+def _is_locked(marker: Path) -> bool:
+    with marker.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _replay_trace(run: Run, folder: Path, live: bool) -> None:
+    steps: dict[str, StepResult] = {}
+    last = run.started_at
+    for event in read_trace(folder):
+        with suppress(KeyError, msgspec.ValidationError):
+            last = msgspec.convert(event["at"], type(last))
+            step = msgspec.convert(event["step"], StepResult)
+            steps[step.id] = step
+    run.steps = list(steps.values())
+    run.duration_ms = max(0, to_ms(now() if live else last) - to_ms(run.started_at))
+    if not live:
+        run.status = "interrupted"
+        for step in run.steps:
+            if step.status == "running":
+                step.status, step.message = "interrupted", "the runner was killed"

@@ -1,0 +1,86 @@
+"""The journal: a plain copy of every decision, one JSON object a line, from which a new database is filled."""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from workflow_memory.core.errors import WorkflowError
+from workflow_memory.core.files import locked, private, replace_file
+from workflow_memory.core.records import TaskKey
+from workflow_memory.core.times import now, to_ms
+
+VERSION = 1
+FILE_NAME = "journal.ndjson"
+
+
+class Decision(Struct, kw_only=True):
+    """Something that a person chose or a coin decided. There is at most one of a kind for a subject."""
+
+    version: int = VERSION
+    kind: str
+    subject: str
+    project: str | None = None
+    task: str = ""
+    decided_at: datetime = field(default_factory=now)
+    body: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def key(self) -> TaskKey:
+        return TaskKey(self.project, self.task)
+
+
+def append(root: Path, decisions: Iterable[Decision]) -> None:
+    with locked(root / "journal.lock"), open(root / FILE_NAME, "a+b", opener=private) as file:
+        if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
+            file.write(b"\n")  # a crash cut the last line short, and must not spoil the next
+        file.write(msgspec.json.Encoder().encode_lines(decisions))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def erase(root: Path, kind: str, subjects: set[str]) -> None:
+    """Rewrite the journal without these decisions. Lines that cannot be read stay as they are."""
+    with locked(root / "journal.lock"):
+        parsed = ((line, _parse(line)) for line in _lines(root))
+        kept = [line for line, entry in parsed if not (entry and entry.kind == kind and entry.subject in subjects)]
+        replace_file(root / FILE_NAME, b"".join(line + b"\n" for line in kept), durable=True)
+
+
+def read(root: Path) -> tuple[list[Decision], list[int]]:
+    """The decisions, and the numbers of the lines that are damaged."""
+    parsed = [_parse(line) for line in _lines(root)]
+    if any(decision and decision.version > VERSION for decision in parsed):
+        raise WorkflowError(f"{root / FILE_NAME} was written by a newer release; upgrade workflow-memory")
+    damaged = [number for number, decision in enumerate(parsed, 1) if decision is None]
+    return [decision for decision in parsed if decision], damaged
+
+
+def insert(db: sqlite3.Connection, decisions: Iterable[Decision]) -> list[Decision]:
+    """Put decisions into their table, and return those that were not there yet."""
+    statement = "INSERT OR IGNORE INTO decisions (kind, subject, project, task, decided_at, body) VALUES (?,?,?,?,?,?)"
+    return [decision for decision in decisions if db.execute(statement, _row(decision)).rowcount]
+
+
+def _row(decision: Decision) -> tuple[object, ...]:
+    body = msgspec.json.encode(decision.body).decode()
+    return decision.kind, decision.subject, decision.project or "", decision.task, to_ms(decision.decided_at), body
+
+
+def _lines(root: Path) -> list[bytes]:
+    try:
+        return (root / FILE_NAME).read_bytes().splitlines()
+    except FileNotFoundError:
+        return []
+
+
+def _parse(line: bytes) -> Decision | None:
+    try:
+        return msgspec.json.decode(line, type=Decision)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None

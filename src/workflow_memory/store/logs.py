@@ -1,0 +1,122 @@
+"""A step's log: the head and the tail of its output, as plain text with secrets masked, in bounded memory."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from workflow_memory.core.files import private, private_folder
+from workflow_memory.core.redaction import redact
+from workflow_memory.core.text import plain
+
+HEAD_BYTES = TAIL_BYTES = 128 * 1024
+_CUT_MARGIN = 4096  # dropped beside a cut inside a line, since half a secret is no longer recognisable
+_GARBLED_SHARE = 0.2  # text in a legacy encoding has a few undecodable bytes; compressed data has about half
+_KEY_START, _KEY_END = b"PRIVATE KEY", b"-----END "
+
+
+class StepLog:
+    """The head is written as it arrives, so a killed run leaves it behind. The tail is written on closing.
+
+    Only whole lines of one stream are masked and written, so a secret that is split across reads is still seen.
+    """
+
+    def __init__(self, path: Path, secrets: Sequence[str]) -> None:
+        self._path, self._secrets = path, secrets
+        self._room = HEAD_BYTES
+        self._unfinished: dict[str, bytes] = {}
+        self._tail: deque[tuple[str, bytes]] = deque()
+        self._tail_bytes = 0
+        self._omitted: dict[str, int] = {}
+        self._binary: set[str] = set()
+        self._written: list[str] = []
+
+    def add(self, stream: str, data: bytes) -> None:
+        if stream in self._binary:
+            return
+        if b"\0" in data:
+            self._refuse_binary(stream)
+            return
+        if self._room:
+            head, data = data[: self._room], data[self._room :]
+            self._room -= len(head)
+            self._write_lines(stream, head)
+        if data:
+            self._keep_as_tail(stream, data)
+
+    def close(self) -> str:
+        """Write what is left, and return the whole log."""
+        if self._omitted:
+            self._bridge_the_gap()
+        for stream, data in self._tail:
+            self._write_lines(stream, data)
+        for stream, rest in list(self._unfinished.items()):
+            self._write_bytes(stream, rest)
+        return "".join(self._written)
+
+    def _keep_as_tail(self, stream: str, data: bytes) -> None:
+        self._tail.append((stream, data))
+        self._tail_bytes += len(data)
+        while self._tail_bytes - len(self._tail[0][1]) >= TAIL_BYTES:
+            self._omit(*self._tail.popleft())
+
+    def _omit(self, stream: str, data: bytes) -> None:
+        self._tail_bytes -= len(data)
+        self._omitted[stream] = self._omitted.get(stream, 0) + len(data)
+
+    def _bridge_the_gap(self) -> None:
+        """Drop the broken lines on both sides of what was omitted, and say that something was."""
+        stream, oldest = self._tail.popleft()
+        excess = max(0, self._tail_bytes - TAIL_BYTES)
+        self._omit(stream, oldest[:excess])
+        self._tail.appendleft((stream, oldest[excess:]))
+        for stream in self._omitted:
+            self._write_bytes(stream, self._unfinished.pop(stream, b"")[:-_CUT_MARGIN])
+            self._skip(stream, _broken_start(b"".join(data for name, data in self._tail if name == stream)))
+        self._write_note(f"[... about {sum(self._omitted.values()):,} bytes omitted ...]")
+
+    def _skip(self, stream: str, count: int) -> None:
+        for place, (name, data) in enumerate(list(self._tail)):
+            if name == stream and count > 0:
+                self._tail[place] = (name, data[count:])
+                count -= len(data)
+
+    def _write_lines(self, stream: str, data: bytes) -> None:
+        data = self._unfinished.get(stream, b"") + data
+        end = data.rfind(b"\n") + 1
+        key = data.rfind(b"-----BEGIN ", 0, end)
+        if key >= 0 and _KEY_START in data[key : key + 60] and data.find(_KEY_END, key, end) < 0:
+            end = data.rfind(b"\n", 0, key) + 1  # a private key is masked whole, so wait for its last line
+        self._unfinished[stream] = data[end:]
+        self._write_bytes(stream, data[:end])
+
+    def _write_bytes(self, stream: str, data: bytes) -> None:
+        if not data or stream in self._binary:
+            return
+        text = data.decode(errors="replace")
+        if text.count("\ufffd") > max(16, _GARBLED_SHARE * len(text)):
+            self._refuse_binary(stream)
+        else:
+            self._write(redact(plain(text), self._secrets))
+
+    def _refuse_binary(self, stream: str) -> None:
+        self._binary.add(stream)
+        self._write_note(f"[binary {stream} is not stored]")
+
+    def _write_note(self, note: str) -> None:
+        at_line_start = not self._written or self._written[-1].endswith("\n")
+        self._write(("" if at_line_start else "\n") + note + "\n")
+
+    def _write(self, text: str) -> None:
+        if not self._written:
+            private_folder(self._path.parent)
+        self._written.append(text)
+        with open(self._path, "ab", opener=private) as file:
+            file.write(text.encode())
+
+
+def _broken_start(tail: bytes) -> int:
+    """How much of the tail belongs to a line, or a private key, whose start was omitted."""
+    if key := re.match(rb"[^\n]{0,80}\n(?:[\w+/=]*\r?\n){0,120}-----END [A-Z ]*PRIVATE KEY", tail):
+        return tail.find(b"\n", key.end()) + 1 or len(tail)
+    return tail.find(b"\n", 0, _CUT_MARGIN) + 1 or _CUT_MARGIN

@@ -1,0 +1,1 @@
+-- Derived from the runs: `memory recompute` rebuilds all of it.

@@ -1,0 +1,1 @@
+"""Workflow files, in and out."""

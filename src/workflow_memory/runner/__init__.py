@@ -1,0 +1,1 @@
+"""Executes a definition and emits events. It knows nothing of memory."""

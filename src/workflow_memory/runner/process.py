@@ -1,0 +1,218 @@
+"""Runs one process: relays its output as it comes, and ends its whole tree when asked to stop."""
+
+import errno
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+
+from workflow_memory.core.records import Status
+from workflow_memory.runner.events import Stream
+from workflow_memory.runner.lineage import MARK_VARIABLE, Lineage
+from workflow_memory.runner.plumbing import PIPE_BYTES, Plumbing, widen
+from workflow_memory.runner.stopping import CTRL_C, Reason, Stop
+
+_READ_BYTES = 120 * 1024  # just under the size at which the allocator maps fresh pages for every read
+_DEFAULT_PIPE_BYTES = 64 * 1024
+_RESIZE_SECONDS = 0.25  # how often a lent terminal's size is compared with ours
+_QUIET_SECONDS = 0.1  # after the step's end, output that pauses this long is a background child's
+_LINGER_SECONDS = 0.5  # and so is output that goes on for longer than this
+
+Sink = Callable[[Stream, bytes], None]
+
+
+class Command(Struct):
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+
+
+class Exit(Struct):
+    status: Status
+    code: int
+    message: str | None = None
+    cpu_ms: int = 0
+
+
+def stopped(reason: Reason, cpu_ms: int = 0) -> Exit:
+    return Exit(reason.status, reason.exit_code, reason.message, cpu_ms)
+
+
+class Process:
+    def __init__(self, plumbing: Plumbing, sink: Sink, stop: Stop) -> None:
+        self._plumbing, self._sink, self._stop = plumbing, sink, stop
+        self._selector = selectors.SelectSelector() if plumbing.keyboard else selectors.DefaultSelector()
+        self._ending = threading.Lock()  # held while the tree is being ended
+        self._hurry = threading.Event()
+        self._narrow = set(plumbing.readers)
+        self._undelivered: OSError | None = None
+        self._code = self._cpu_ms = 0
+
+    def run(self, command: Command, on_start: Callable[[Lineage], None]) -> Exit:
+        try:
+            for reader, stream in self._plumbing.readers.items():
+                self._selector.register(reader, selectors.EVENT_READ, stream)
+            try:
+                child, lineage = self._spawn(command)
+            except (OSError, ValueError) as error:
+                return _not_started(error, command)
+            on_start(lineage)
+            with self._stop.watched_by(partial(self._end, lineage)):
+                self._relay_until_exit(child, lineage)
+            reason = self._stop.reason
+            if reason:
+                self._end(lineage, wait=True)
+            return stopped(reason, self._cpu_ms) if reason else self._exit()
+        finally:
+            self._release()
+
+    def _spawn(self, command: Command) -> tuple[subprocess.Popen[bytes], Lineage]:
+        plumbing, mark = self._plumbing, os.urandom(8).hex()
+        lead = None
+        if plumbing.keyboard:
+            from workflow_memory.runner.terminal import lead_session
+
+            lead = partial(lead_session, 1)
+        try:
+            child = subprocess.Popen(
+                command.argv,
+                env={**command.env, MARK_VARIABLE: mark},
+                cwd=command.cwd,
+                stdin=plumbing.stdin,
+                stdout=plumbing.stdout,
+                stderr=plumbing.stderr,
+                close_fds=False,  # Python's own are closed anyway; inherited ones, as for <(...), must pass
+                start_new_session=plumbing.own_session,
+                preexec_fn=lead,
+            )
+        finally:
+            for end in plumbing.handed_over:
+                os.close(end)
+        return child, Lineage(child.pid, child.pid if plumbing.own_session else os.getsid(0), mark)
+
+    def _relay_until_exit(self, child: subprocess.Popen[bytes], lineage: Lineage) -> None:
+        keyboard = self._plumbing.keyboard
+        exited, announce = os.pipe()
+        threading.Thread(target=self._reap, args=(child, lineage, announce), daemon=True).start()
+        self._selector.register(exited, selectors.EVENT_READ)
+        if keyboard:
+            keyboard.take()
+            self._selector.register(0, selectors.EVENT_READ)
+        try:
+            while lineage.running:
+                for key, _ in self._selector.select(_RESIZE_SECONDS if keyboard else None):
+                    if key.data:
+                        self._relay(key.fd, key.data)
+                    elif keyboard and key.fd == 0 and not keyboard.pass_keys():
+                        self._selector.unregister(0)
+                if keyboard:
+                    keyboard.follow_size()
+        finally:
+            for watched in {0, exited} & set(self._selector.get_map()):
+                self._selector.unregister(watched)
+            os.close(exited)
+        if keyboard and keyboard.passed_ctrl_c and self._code == CTRL_C.exit_code:
+            self._stop.root.request(CTRL_C)
+
+    def _reap(self, child: subprocess.Popen[bytes], lineage: Lineage, announce: int) -> None:
+        try:
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = code = os.waitstatus_to_exitcode(status)
+            self._code = 128 - code if code < 0 else code
+            self._cpu_ms = round((usage.ru_utime + usage.ru_stime) * 1000)
+        finally:
+            lineage.running = False
+            os.close(announce)
+
+    def _relay(self, reader: int, stream: Stream) -> int:
+        """Pass on what is there to read, and return how much it was."""
+        try:
+            data = os.read(reader, _READ_BYTES)
+        except BlockingIOError:
+            return 0
+        except OSError:  # how a terminal says that its other end has closed
+            data = b""
+        if len(data) >= _DEFAULT_PIPE_BYTES and reader in self._narrow:
+            self._narrow.remove(reader)
+            widen(reader)
+        try:
+            if data:
+                self._sink(stream, data)
+                return len(data)
+        except OSError as error:
+            self._undelivered = error
+        self._selector.unregister(reader)
+        os.close(reader)
+        return 0
+
+    def _end(self, lineage: Lineage, *, wait: bool = False) -> None:
+        from workflow_memory.runner.tree import end_trees
+
+        if not self._ending.acquire(blocking=wait):
+            self._hurry.set()
+            return
+        try:
+            on_terminal = bool(self._plumbing.keyboard) or not self._plumbing.own_session
+            end_trees([lineage], self._hurry, ctrl_c=on_terminal and self._stop.reason == CTRL_C)
+        finally:
+            self._ending.release()
+
+    def _exit(self) -> Exit:
+        self._drain()
+        error = self._undelivered
+        if error and error.errno != errno.EPIPE:
+            return Exit("failed", self._code or 1, f"its output could not be written: {error.strerror}", self._cpu_ms)
+        if error and self._code == 128 + signal.SIGPIPE:
+            return Exit("interrupted", self._code, "the reader of its output has gone", self._cpu_ms)
+        return Exit("failed" if self._code else "success", self._code, None, self._cpu_ms)
+
+    def _drain(self) -> None:
+        """Read to the end of the output, unless a background child holds it open."""
+        if keyboard := self._plumbing.keyboard:
+            self._plumbing.keyboard = None
+            self._drain_for(0)  # while our terminal is still raw
+            keyboard.give_back()
+            os.close(keyboard.theirs)
+        self._drain_for(_LINGER_SECONDS)
+        for key in list(self._selector.get_map().values()):
+            _keep_reading(key.fd)
+            self._selector.unregister(key.fd)
+            os.close(key.fd)
+
+    def _drain_for(self, seconds: float) -> None:
+        deadline, buffered = time.monotonic() + seconds, 2 * PIPE_BYTES
+        while self._selector.get_map() and buffered > 0:
+            late = time.monotonic() >= deadline
+            if not (ready := self._selector.select(0 if late else _QUIET_SECONDS)):
+                return
+            relayed = sum(self._relay(key.fd, key.data) for key, _ in ready)
+            buffered -= relayed if late else 0
+
+    def _release(self) -> None:
+        self._drain()
+        self._selector.close()
+
+
+def _keep_reading(reader: int) -> None:
+    """Leave a reader behind for a background child, which would otherwise die of its next write."""
+    with suppress(OSError):
+        os.set_blocking(reader, True)
+        discard = ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"]
+        quiet = subprocess.DEVNULL
+        subprocess.run(discard, stdin=reader, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True, check=False)
+
+
+def _not_started(error: OSError | ValueError, command: Command) -> Exit:
+    """With the statuses that a shell would give."""
+    if not os.path.isdir(command.cwd):
+        return Exit("failed", 1, f"its working directory does not exist: {command.cwd}")
+    if isinstance(error, FileNotFoundError):
+        return Exit("failed", 127, f"command not found: {command.argv[0]}")
+    return Exit("failed", 126, f"cannot run {command.argv[0]}: {getattr(error, 'strerror', None) or error}")

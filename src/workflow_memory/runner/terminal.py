@@ -1,0 +1,113 @@
+"""Pseudo-terminals, which let a step behave as on a terminal while its output is recorded."""
+
+import fcntl
+import os
+import signal
+import termios
+import tty
+from collections.abc import Callable
+from contextlib import suppress
+
+_OUTPUT_FLAGS, _LOCAL_FLAGS, _KEYS = 1, 3, 6  # places in the list that tcgetattr returns
+
+
+def open_for_output(size: tuple[int, int]) -> tuple[int, int]:
+    """Both ends of a terminal that passes bytes on unchanged."""
+    ours, theirs = os.openpty()
+    mode = termios.tcgetattr(theirs)
+    mode[_OUTPUT_FLAGS] &= ~termios.OPOST
+    termios.tcsetattr(theirs, termios.TCSANOW, mode)
+    termios.tcsetwinsize(theirs, size)
+    return ours, theirs
+
+
+class Keyboard:
+    """Lends our terminal to a step: ours goes raw, and what is typed is passed on to the step's own."""
+
+    def __init__(self, on_ctrl_c: Callable[[], None]) -> None:
+        self._on_ctrl_c = on_ctrl_c
+        self._mode = termios.tcgetattr(0)
+        self._size = termios.tcgetwinsize(0)
+        self.ours, self.theirs = self.open_alike()
+        self.passed_ctrl_c = False
+
+    def open_alike(self) -> tuple[int, int]:
+        ours, theirs = os.openpty()
+        termios.tcsetattr(theirs, termios.TCSANOW, self._mode)
+        termios.tcsetwinsize(theirs, self._size)
+        return ours, theirs
+
+    def take(self) -> None:
+        with suppress(termios.error):
+            tty.setraw(0, termios.TCSANOW)
+
+    def give_back(self) -> None:
+        """Restore our terminal, and return to it what was typed ahead for the shell, where the system allows that."""
+        with suppress(OSError, termios.error):
+            termios.tcsetattr(0, termios.TCSANOW, self._mode)
+            tty.setcbreak(self.theirs, termios.TCSANOW)  # also makes an unfinished line readable
+            os.set_blocking(self.theirs, False)
+            try:
+                unread = os.read(self.theirs, 4096)
+            finally:
+                os.set_blocking(self.theirs, True)
+            for byte in unread:
+                fcntl.ioctl(0, termios.TIOCSTI, bytes([byte]))
+
+    def pass_keys(self) -> bool:
+        """Pass on what has been typed. False once our terminal has gone."""
+        try:
+            keys = os.read(0, 1024)
+            mode = termios.tcgetattr(self.theirs)
+            ctrl_c, ctrl_z = mode[_KEYS][termios.VINTR], mode[_KEYS][termios.VSUSP]
+            signals = mode[_LOCAL_FLAGS] & termios.ISIG  # off under ssh or an editor, which want the keys themselves
+            if signals and ctrl_c in keys:
+                self._on_ctrl_c()
+            elif signals and ctrl_z in keys:
+                self._suspend()
+            else:
+                self.passed_ctrl_c |= ctrl_c in keys
+                os.write(self.ours, keys)
+        except BlockingIOError:
+            return True  # the step is not reading, and its terminal is full
+        except (OSError, termios.error):
+            return False
+        return bool(keys)
+
+    def follow_size(self) -> None:
+        with suppress(termios.error):
+            if (size := termios.tcgetwinsize(0)) != self._size:
+                self._size = size
+                termios.tcsetwinsize(self.ours, size)
+
+    def _suspend(self) -> None:
+        group = os.tcgetpgrp(self.ours)
+        os.killpg(group, signal.SIGSTOP)
+        termios.tcsetattr(0, termios.TCSANOW, self._mode)
+        os.killpg(0, signal.SIGTSTP)  # returns when the shell continues us
+        os.killpg(group, signal.SIGCONT)
+        if os.tcgetpgrp(0) == os.getpgrp():
+            self.take()
+
+
+def lead_session(terminal: int) -> None:
+    """Runs in the new session between fork and exec, and forks once more to stay behind as its leader.
+
+    When a leader exits, the terminal's foreground group is hung up. Were the step the leader, a server that it started
+    in the background would die with it on a terminal and live under cron.
+    """
+    fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    if (step := os.fork()) == 0:
+        os.setpgid(0, 0)
+        os.tcsetpgrp(terminal, os.getpid())
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        return
+    code = 1
+    try:
+        os.dup2(terminal, 0)
+        os.closerange(1, min(os.sysconf("SC_OPEN_MAX"), 65536))
+        code = os.waitstatus_to_exitcode(os.waitpid(step, 0)[1])
+        os.tcsetpgrp(0, os.getpgrp())
+    finally:
+        os._exit(128 - code if code < 0 else code)

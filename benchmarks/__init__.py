@@ -1,0 +1,1 @@
+"""Reproduces every published figure. Each module has `measure(data)`, which yields `Figure`s."""

@@ -1,0 +1,46 @@
+"""Where a run takes place: the host, its pool, and the commit and branch."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.config import in_ci
+from workflow_memory.core.git import Checkout, find_checkout
+from workflow_memory.core.records import Run
+from workflow_memory.core.text import encodable
+
+# CI services check out a bare commit, and name the branch here: GitHub, GitLab, CircleCI, Buildkite and Jenkins.
+_CI_BRANCH = (
+    "GITHUB_HEAD_REF",
+    "GITHUB_REF_NAME",
+    "CI_COMMIT_REF_NAME",
+    "CIRCLE_BRANCH",
+    "BUILDKITE_BRANCH",
+    "BRANCH_NAME",
+)
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+
+
+def locate(workspace: Workspace, run: Run, cwd: Path) -> None:
+    run.cwd, run.host, run.pool = encodable(str(cwd)), encodable(os.uname().nodename), workspace.config.sync.pool
+    run.host_id = run.host  # if the state folder cannot be written, nothing is kept anyway
+    with suppress(OSError):
+        run.host_id = workspace.store.host_id
+    if checkout := find_checkout(cwd):
+        run.git_commit, run.git_branch = checkout.head()
+    if in_ci():
+        run.git_branch = next(filter(None, map(os.environ.get, _CI_BRANCH)), run.git_branch)
+        default = _default_branch(checkout)
+        run.side_branch = run.git_branch not in (None, *([default] if default else _USUAL_DEFAULTS))
+
+
+def _default_branch(checkout: Checkout | None) -> str | None:
+    if named := os.environ.get("CI_DEFAULT_BRANCH") or os.environ.get("BUILDKITE_PIPELINE_DEFAULT_BRANCH"):
+        return named
+    with suppress(OSError, KeyError, TypeError, ValueError, msgspec.DecodeError):
+        event = msgspec.json.decode(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        return str(event["repository"]["default_branch"])
+    return checkout.default_branch() if checkout else None

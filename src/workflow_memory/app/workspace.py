@@ -1,0 +1,67 @@
+"""Where a command was called: the folders, configuration, project and store that every use case starts from."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from workflow_memory.core.config import Config, load_config, with_environment
+from workflow_memory.core.errors import FileMistake, WorkflowError
+from workflow_memory.core.places import Places, find_places
+from workflow_memory.core.project import Project, find_project, find_workflow_project
+from workflow_memory.store.database import Store
+
+
+class Workspace:
+    """It belongs to one thread, as its database connection does. Give another thread a `fork()`."""
+
+    def __init__(self, warn: Callable[[str], None], places: Places | None = None, cwd: Path | None = None) -> None:
+        self.warn = warn
+        self.places = places or find_places()
+        self.cwd = cwd or _current_directory()
+        self.store = Store(self.places.state)
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.places.config, self.warn)
+
+    @cached_property
+    def project(self) -> Project | None:
+        """The project that we are in: the nearest repository, or folder with a `.workflow/`."""
+        return find_project(self.cwd)
+
+    @cached_property
+    def workflow_project(self) -> Project | None:
+        """The project whose `.workflow/` is nearest. Usually it is `project`, or there is none."""
+        return find_workflow_project(self.cwd)
+
+    @property
+    def project_id(self) -> str | None:
+        return self.project.id if self.project else None
+
+    @property
+    def cache(self) -> Path:
+        return self.places.state / "cache"
+
+    def tolerate_broken_config(self) -> None:
+        """A typo in the config must neither stop a job nor let the default retention delete anything."""
+        try:
+            self.config  # noqa: B018
+        except FileMistake as mistake:
+            self.warn(f"{mistake}; going on without this file")
+            self.config = with_environment(Config(log_retention_days=0))
+
+    def fork(self) -> "Workspace":
+        twin = Workspace(self.warn, self.places, self.cwd)
+        twin.config = self.config
+        return twin
+
+    def close(self) -> None:
+        self.store.close()
+
+
+def _current_directory() -> Path:
+    try:
+        return Path(os.getcwd())
+    except FileNotFoundError:
+        raise WorkflowError("the current directory no longer exists") from None

@@ -1,0 +1,1 @@
+"""The command line: read arguments, call one use case, render its result."""

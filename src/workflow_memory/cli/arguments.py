@@ -1,0 +1,68 @@
+"""Argument types and flags that several commands share."""
+
+import argparse
+from collections.abc import Callable
+
+from workflow_memory.core.errors import InvalidInput
+from workflow_memory.core.records import SEVERITIES
+from workflow_memory.core.times import parse_seconds
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON value on stdout")
+
+
+def add_limit(parser: argparse.ArgumentParser, default: int) -> None:
+    parser.add_argument("--limit", type=count, default=default, metavar="N", help=f"default {default}; 0 means all")
+
+
+def add_task(parser: argparse.ArgumentParser, *flags: str, about: str = "the task's name", **options: object) -> None:
+    """An argument that the shell completes with task names. Without `flags` it is the positional TASK."""
+    options.setdefault("metavar", "TASK")
+    action = parser.add_argument(*(flags or ["task"]), help=about, **options)  # type: ignore[arg-type]
+    action.completer = _task_names  # type: ignore[attr-defined]
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    """What `run` and `exec` have in common."""
+    parser.add_argument("--goal", metavar="TEXT", help="what this run is for; hints are recalled to match it")
+    parser.add_argument("--timeout", type=seconds, metavar="TIME", help="stop the run after this long: 90, 10m, 2h")
+    parser.add_argument(
+        "--fail-on", choices=SEVERITIES, metavar="SEVERITY", help="exit 3 on an anomaly: info, warning or critical"
+    )
+    parser.add_argument("--no-log", action="store_true", help="keep the measurements, but none of the output")
+    parser.add_argument("--quiet", "-q", action="store_true", help="say nothing unless the run fails or warns")
+    add_json(parser)
+
+
+def count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def seconds(text: str, *, needs_unit: bool = False) -> float:
+    try:
+        return parse_seconds(text, needs_unit=needs_unit)
+    except InvalidInput as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def pair(shape: str) -> Callable[[str], tuple[str, str]]:
+    """The type of an argument such as NAME=VALUE."""
+
+    def split(text: str) -> tuple[str, str]:
+        name, equals, value = text.partition("=")
+        if not (name and equals):
+            raise argparse.ArgumentTypeError(f"'{text}' is not of the form {shape}")
+        return name, value
+
+    return split
+
+
+def _task_names(**_: object) -> dict[str, str]:
+    from workflow_memory.app.listing import list_tasks
+    from workflow_memory.app.workspace import Workspace
+    from workflow_memory.core.text import one_line, visible
+
+    return {task.task: visible(one_line(task.description, 60)) for task, _ in list_tasks(Workspace(lambda _: None))}

@@ -1,0 +1,40 @@
+"""Print what a run's steps wrote: a task's latest run, a run by its id, or with no argument the latest of all.
+
+Examples:
+  workflow logs backup/db --step dump
+  workflow logs 9f3c21ab
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.history import find_run, step_logs
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_task
+from workflow_memory.core.ids import short_id
+from workflow_memory.core.times import format_instant
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_task(
+        parser, "reference", nargs="?", metavar="TASK|RUN", about="a task's name, or any unique part of a run's id"
+    )
+    parser.add_argument("--step", metavar="ID", help="only this step")
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    run = find_run(workspace, args.reference)
+    logs = step_logs(run, args.step)
+    if args.json:
+        output.show_json({"run_id": run.run_id, "task": run.task, "status": run.status, "steps": logs})
+        return 0
+    output.say((f"{run.task}, run {short_id(run.run_id)}, {format_instant(run.started_at)}: {run.status}", "dim"))
+    for log in logs:
+        if len(logs) > 1 and (log.output or log.status not in ("success", "skipped")):
+            output.show((f"── {log.id}: {log.status}", output.COLOURS[log.status]))
+        if log.output:
+            output.show(log.output.removesuffix("\n"))
+    if not any(log.output for log in logs):
+        output.say(("no output is stored", "dim"))
+    return 0

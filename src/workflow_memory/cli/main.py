@@ -1,0 +1,87 @@
+"""Runs one command inside the one error boundary: a mistake is a line, an interrupt is quiet, a bug goes to a log."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import closing
+
+from workflow_memory.app.faults import Safeguard, explain
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.commands import COMMANDS
+from workflow_memory.cli.parser import choose, command_parser, module_of, overview
+from workflow_memory.core.errors import InvalidInput
+from workflow_memory.core.places import find_places
+
+_JOBS = ("run", "exec")  # on the clock, and they catch up by themselves
+_STATELESS = ("schema", "completions", "shell init", "validate", "doctor")
+
+
+def main(argv: list[str]) -> int:
+    output.prepare_streams()
+    command = ""
+    try:
+        if "_ARGCOMPLETE" in os.environ:
+            from workflow_memory.cli.completion import complete
+
+            complete()
+        command, arguments = choose(argv)
+        status = _dispatch(command, arguments) if command in COMMANDS else _without_command(command, arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try to flush again on its way out
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except Exception as error:
+        output.error(explain(error, find_places().state))
+        return 3 if command == "check" else getattr(error, "exit_status", 1)  # Nagios reads 1 and 2 as findings
+    return status
+
+
+def _dispatch(command: str, arguments: list[str]) -> int:
+    parser = command_parser(command)
+    mixed = command == "run"  # NAME=VALUE may follow a flag
+    args = parser.parse_intermixed_args(arguments) if mixed else parser.parse_args(arguments)
+    gc.freeze()
+    gc.enable()
+    with closing(Workspace(output.warn)) as workspace:
+        if command in _JOBS:
+            workspace.tolerate_broken_config()
+        elif command not in _STATELESS:
+            _catch_up(workspace)
+        status: int = module_of(command).main(args, workspace)
+        if sys.stderr.isatty() and command not in _STATELESS:
+            from workflow_memory.cli.mention import mention_new_suggestion
+
+            with Safeguard(workspace.places.state)(None):
+                mention_new_suggestion(workspace, command, args)
+    return status
+
+
+def _catch_up(workspace: Workspace) -> None:
+    from workflow_memory.app.catch_up import catch_up
+
+    workspace.config  # noqa: B018 - a mistake in it is reported by every command, not only by those that read it
+    catch_up(workspace)
+
+
+def _without_command(group: str, arguments: list[str]) -> int:
+    if not group and arguments in (["--version"], ["-V"]):
+        from importlib.metadata import version
+
+        output.show(f"workflow {version('workflow-memory')}")
+    elif not group and not arguments and sys.stdin.isatty() and sys.stdout.isatty():
+        gc.enable()
+        from workflow_memory.tui.app import open_tui
+
+        return open_tui()
+    elif arguments and arguments[0] not in ("-h", "--help"):
+        raise InvalidInput(
+            f"a command must come before '{arguments[0]}' (see `workflow {group} --help`)".replace("  ", " ")
+        )
+    else:
+        output.show(overview(group))
+        return 2 if group and not arguments else 0
+    return 0

@@ -70,6 +70,9 @@ class Recording:
         run.status, run.exit_code, run.duration_ms = outcome.status, outcome.exit_code, elapsed_ms(self._started)
         self._mask_run()  # again, for the secrets that came to be known while it ran
         self._trace("run_finished", status=run.status, exit_code=run.exit_code)
+        if self.folder:
+            with self._guard("the run's reports were not masked"):
+                self.folder.mask_reports(self._secrets)
         self.save()
 
     def save(self, *, durable: bool = False) -> None:

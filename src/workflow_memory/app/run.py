@@ -144,7 +144,7 @@ def _pass_on(workspace: Workspace, report: Report, guard: Safeguard, *, outermos
         from workflow_memory.app.notify import notify
 
         with guard("a notification was not sent"):
-            notify(workspace, run, recorded=report.recorded)
+            notify(workspace, msgspec.structs.replace(run, anomalies=report.anomalies), recorded=report.recorded)
     if outermost and report.recorded and config.sync.url:
         from workflow_memory.app.sync import push_after
 

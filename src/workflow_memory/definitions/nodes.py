@@ -13,6 +13,7 @@ from workflow_memory.definitions.mistakes import Mistake
 MAX_DEPTH = 20
 MAX_EXPANDED = 4_000_000  # characters once aliases are expanded, each value counting for at least `_VALUE_COST`
 _VALUE_COST = 40
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 QUOTE_IT = "put the whole value in single quotes, or on its own line under '|'"
 LEADING_BRACES = f"a value that starts with '{{{{' needs quoting: {QUOTE_IT}"
 INNER_COLON = f"a command that contains ': ' needs quoting: {QUOTE_IT}"
@@ -68,7 +69,7 @@ class _Composer:
 
     def _node(self, event: yaml.NodeEvent, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise Mistake(_line(event), f"is nested more than {MAX_DEPTH} levels deep")
+            raise Mistake(_line(event), _TOO_DEEP)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,2002:"):
@@ -137,7 +138,9 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
     number = min(mark.line if mark else 0, len(lines) - 1)
     line = lines[number]
     value = re.sub(r"^\s*(?:- +)?(?:[\w-]+: +)?", "", line)
-    if "\t" in line[: len(line) - len(line.lstrip(" \t-"))]:
+    if "nesting depth" in problem:  # newer versions of the parser have a limit of their own
+        cause = _TOO_DEEP
+    elif "\t" in line[: len(line) - len(line.lstrip(" \t-"))]:
         cause = "is indented with a tab; YAML needs spaces"
     elif value.startswith("{{"):
         cause = LEADING_BRACES

@@ -9,7 +9,8 @@ from pathlib import PurePath
 
 from tree_sitter import Node
 
-from workflow_memory.core.syntax import command_words, parse_shell, text_of, walk
+from workflow_memory.core.syntax import command_words, parse_shell, text_of
+from workflow_memory.definitions.heredocs import find_heredocs, substitutions, unquote
 from workflow_memory.definitions.model import Quoting, Slot, Template
 
 POSIX_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
@@ -28,16 +29,14 @@ def fit_to_shell(template: Template) -> tuple[Template, list[Slot]]:
     slots = template.slots
     if all(slot.raw for slot in slots):
         return template, []
-    script = _open_heredocs(_marked(template))
-    root = parse_shell(script)
-    parsed_again = []
-    for found in re.finditer(_MARKS.pattern.encode(), script.encode(errors="replace")):
-        slot = slots[int(found[1])]
-        around = list(_enclosing(root.descendant_for_byte_range(*found.span()) or root))
+    data = _open_heredocs(_marked(template).encode(errors="replace"))
+    script, parsed_again = data.decode(), []
+    for number, around, offset in _marks_in(data):
+        slot = slots[number]
         slot.quoting = _quoting(around)
-        if _is_arithmetic(around, found.start(), script):
+        if _is_arithmetic(around, offset, script):
             slot.evaluated_as, slot.quoting = "integer", _quoting(around, bare="double")
-        elif _is_variable_name(around, found.start()):
+        elif _is_variable_name(around, offset):
             slot.evaluated_as = "name"
         elif not (slot.quote or slot.raw) and _reaches_second_shell(around):
             parsed_again.append(slot)
@@ -67,18 +66,29 @@ def _sealed(literal: str) -> str:
     return literal if escaping or stem.endswith("$") else stem + "\\$"
 
 
-def _open_heredocs(script: str) -> str:
-    """A quoted here-document expands nothing, so one with a placeholder is unquoted and its text escaped instead."""
-    data = script.encode(errors="replace")
-    for redirect in reversed([node for node in walk(parse_shell(script)) if node.type == "heredoc_redirect"]):
-        parts = {child.type: child for child in redirect.children}
-        start, body, end = (parts.get(f"heredoc_{name}") for name in ("start", "body", "end"))
-        if start and body and end and re.search(r"""['"\\]""", text_of(start)) and _MARKS.search(text_of(body)):
-            word = b"WORKFLOW_END_%d" % start.start_byte
-            text = re.sub(rb"([\\$`])", rb"\\\1", data[body.start_byte : end.start_byte])
-            between = data[start.end_byte : body.start_byte]
-            data = data[: start.start_byte] + word + between + text + word + data[end.end_byte :]
-    return data.decode()
+def _open_heredocs(script: bytes) -> bytes:
+    """A quoted here-document expands nothing, so one with a placeholder has to be unquoted."""
+    for heredoc in reversed(find_heredocs(script)[0]):
+        if heredoc.quoted and _MARKS.search(script[heredoc.body].decode()):
+            script = unquote(script, heredoc)
+    return script
+
+
+def _marks_in(script: bytes) -> Iterator[tuple[int, list[Node], int]]:
+    """Each mark's number, the nodes around it (innermost first), and its offset in their tree."""
+    heredocs, readable = find_heredocs(script)
+    root = parse_shell(readable.decode())
+    inner = [
+        (heredoc.body.start + start, heredoc.body.start + end)
+        for heredoc in heredocs
+        if not heredoc.quoted
+        for start, end in substitutions(script[heredoc.body])
+    ]
+    for start, end in inner:
+        yield from _marks_in(b': "%s"' % script[start:end])
+    for found in re.finditer(_MARKS.pattern.encode(), script):
+        if not any(start < found.start() < end for start, end in inner):
+            yield int(found[1]), list(_enclosing(root.descendant_for_byte_range(*found.span()))), found.start()
 
 
 def _enclosing(node: Node | None) -> Iterator[Node]:
@@ -113,7 +123,7 @@ def _is_arithmetic(around: list[Node], offset: int, script: str) -> bool:
             return True
         if node.type == "c_style_for_statement" and "))" not in before:
             return True
-        if node.type in ("expansion", "heredoc_body", "array") and _opens_arithmetic(node.type, before):
+        if node.type in ("expansion", "array") and _opens_arithmetic(node.type, before):
             return True
         if node.type == "binary_expression" and _compares_numbers(node, around):
             return True
@@ -129,7 +139,6 @@ def _is_arithmetic(around: list[Node], offset: int, script: str) -> bool:
 def _opens_arithmetic(kind: str, before: str) -> bool:
     patterns = {
         "expansion": r"^\$\{[\w@*]+(\[[^\]]*\])?:(?![-=+?])",  # ${text:OFFSET}
-        "heredoc_body": r"(?<!\\)\$(\(\((?!.*\)\))|\[(?!.*\]))",  # which the parser does not look into
         "array": r"[(\s]\[[^\]]*$",  # ([INDEX]=value)
     }
     return bool(re.search(patterns[kind], before, re.DOTALL))

@@ -6,8 +6,9 @@ that is not locked belongs to a run that was killed or could not be recorded, an
 
 import fcntl
 import os
+import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +18,13 @@ import msgspec
 from workflow_memory.core.errors import WorkflowError
 from workflow_memory.core.files import private, private_folder, replace_file
 from workflow_memory.core.records import Run, StepResult
+from workflow_memory.core.redaction import redact
 from workflow_memory.core.times import now, to_ms
 from workflow_memory.store.database import Store
 
 VERSION = 1
 RESULT, TRACE, HINTS, REPORTS = "result.json", "trace.ndjson", "hints.txt", "reports"
+MAX_MASKED_REPORT_BYTES = 8 * 1024 * 1024  # a larger file is an artifact, and is left as it is
 _OPENING_SECONDS = 60  # a younger marker with no result beside it may be a run that is just starting
 
 
@@ -48,6 +51,16 @@ class RunFolder:
 
     def trace(self, event: str, **details: object) -> None:
         trace(self.path, event, **details)
+
+    def mask_reports(self, secrets: Sequence[str]) -> None:
+        """Steps write to `reports/` directly, so text there can only be masked afterwards."""
+        for folder, _, names in os.walk(self.path / REPORTS):
+            for path in (Path(folder, name) for name in names):
+                status = path.lstat()
+                if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_MASKED_REPORT_BYTES:
+                    text = path.read_bytes().decode(errors="surrogateescape")
+                    if "\0" not in text and (masked := redact(text, secrets)) != text:
+                        replace_file(path, masked.encode(errors="surrogateescape"))
 
     def release(self, *, recorded: bool) -> None:
         """Let go of the run. Unless it is in the database, its marker stays for a later command to find."""

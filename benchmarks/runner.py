@@ -1,0 +1,77 @@
+"""The runner beside three that record nothing. `make benchmarks` installs them into .tools/."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import WORKFLOW, Figure, Home, Skipped, interleaved
+
+TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+SHELL = "bash -e -o pipefail -c"
+# Lines such as a build prints, with the words that make redaction look closer.
+NOISE = "yes 'INFO 2026-03-01T02:00:00Z cache key 4f2a91 for module 1234 passed in 12 ms' | head -c 200000000"
+
+
+def peer(name):
+    search = os.pathsep.join([str(TOOLS / "peers/bin"), str(TOOLS / "go-task/bin"), os.environ["PATH"]])
+    if not (found := shutil.which(name, path=search)):
+        raise Skipped(f"needs `{name}`; `make benchmarks` installs it")
+    return found
+
+
+def measure(data):
+    with Home() as home:
+        yield from no_op_steps(home, 1, at_most=0.9, rounds=41)
+        yield from no_op_steps(home, 100, at_most=1.0, rounds=15)
+        yield from much_output(home)
+
+
+def no_op_steps(home, count, at_most, rounds):
+    """Every runner starts the same shell for each step, and gets a project of its own."""
+    task = f"no-op-{count}"
+    home.define(task, {"steps": ["true"] * count})
+    steps = [{"name": "pypyr.steps.cmd", "in": {"cmd": f"{SHELL} true"}}] * count
+    (home.cwd / f"{task}.yaml").write_text(json.dumps({"steps": steps}))
+    (home.root / task).mkdir()
+    sequence = ", ".join([f'{{cmd = "{SHELL} true"}}'] * count)
+    definition = f'cmd = "{SHELL} true"' if count == 1 else f"sequence = [{sequence}]"
+    (home.root / task / "pyproject.toml").write_text(f"[tool.poe.tasks.{task}]\n{definition}\n")
+    times = interleaved(
+        {
+            "workflow": partial(home.call, "run", task),
+            "pypyr": partial(home.run, [peer("pypyr"), task]),
+            "poethepoet": partial(home.run, [peer("poe"), task], cwd=home.root / task),
+        },
+        rounds,
+    )
+    label = "one no-op step" if count == 1 else f"{count} no-op steps"
+    yield from (Figure(f"{label}: {name}", ms, "ms") for name, ms in times.items())
+    faster = min(times["pypyr"], times["poethepoet"])
+    yield Figure(f"{label}: against the faster Python peer", times["workflow"] / faster, "x", at_most=at_most)
+
+
+def much_output(home):
+    home.define("noisy", {"shell": "sh -c", "steps": [NOISE]})
+    taskfile = {"version": "3", "tasks": {"noisy": {"cmds": [f'sh -c "{NOISE}"']}}}
+    (home.cwd / "Taskfile.yml").write_text(json.dumps(taskfile))
+    commands = {"workflow": [WORKFLOW, "run", "noisy"], "go-task": [peer("task"), "noisy"]}
+    for sink, redirect in (("a pipe", "| cat > /dev/null"), ("/dev/null", "> /dev/null")):
+        script = ["bash", "-o", "pipefail", "-c", f'"$@" {redirect}', "bash"]
+        times = interleaved({name: partial(home.run, script + command) for name, command in commands.items()}, 11)
+        yield from (Figure(f"200 MB into {sink}: {name}", ms, "ms") for name, ms in times.items())
+        yield Figure(f"200 MB into {sink}: against go-task", times["workflow"] / times["go-task"], "x", at_most=2.5)
+    yield Figure("200 MB: peak memory", peak_megabytes(home, commands["workflow"]), "MB", at_most=80)
+
+
+def peak_megabytes(home, command):
+    """Measured by a fresh, small parent: a child starts out with its parent's peak."""
+    probe = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(home.run([sys.executable, "-c", probe, *command], stderr=subprocess.DEVNULL).stdout)
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)

@@ -1,0 +1,87 @@
+import random
+import subprocess
+import sys
+
+import pytest
+
+
+def test_streams_and_status_pass_through_byte_for_byte(home):
+    data = random.Random(1).randbytes(3_000_000)
+    done = home.call("exec", "--", "sh", "-c", r"cat; printf 'a\r\n\377' >&2", stdin=data, text=False)
+    assert (done.stdout == data, done.stderr) == (True, b"a\r\n\xff")
+    assert "[binary stdout is not stored]" in home.call("logs").stdout
+    failed = home.call("exec", "--", "sh", "-c", "echo oops >&2; exit 42", status=42)
+    assert failed.stderr == "oops\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        (["no-such-program"], 127, "command not found"),
+        (["/"], 126, "cannot run"),
+        (["sh", "-c", "kill -9 $$"], 137, ""),
+    ],
+)
+def test_a_command_that_cannot_finish_has_the_status_a_shell_would_give(home, command, status, message):
+    assert message in home.call("exec", "--", *command, status=status).stderr
+    assert [(run["status"], run["exit_code"]) for run in home.json("runs")] == [("failed", status)]
+
+
+def test_arguments_reach_the_command_unparsed(home):
+    arguments = ["{{x}}", "$HOME", "--json", "--", "caf\udce9"]
+    done = home.call("exec", "--", "printf", "%s|", *arguments, text=False)
+    assert done.stdout == b"{{x}}|$HOME|--json|--|caf\xe9|" and done.stderr == b""
+
+
+def test_stdout_in_a_file_of_its_own_is_data_of_which_only_the_size_is_kept(home):
+    dump = (
+        "import os; os.write(1, b'private ' + b'rows'); os.lseek(1, 0, 0); os.write(1, b'P'); os.write(2, b'progress')"
+    )
+    with (home.cwd / "dump").open("wb") as file:
+        home.call("exec", "--", sys.executable, "-c", dump, stdout=file)
+    assert (home.cwd / "dump").read_bytes() == b"Private rows"
+    assert home.json("runs")[0]["steps"][0]["outputs"] == {"stdout": "12 B"}
+    assert home.call("logs").stdout == "progress\n" and b"rivate rows" not in home.stored_bytes()
+
+
+def test_a_file_that_takes_both_streams_is_a_log_and_keeps_their_order(home):
+    script = "for n in 1 2 3; do echo out$n; echo err$n >&2; done"
+    with (home.cwd / "log").open("ab") as file:
+        home.call("exec", "--", "sh", "-c", script, stdout=file, stderr=subprocess.STDOUT)
+    assert home.call("logs").stdout == (home.cwd / "log").read_text() == "out1\nerr1\nout2\nerr2\nout3\nerr3\n"
+
+
+def test_a_metric_is_found_in_the_middle_of_much_output(home):
+    script = "seq 400000; echo 'rows: 1,234'; seq 400000"
+    with (home.cwd / "dump").open("wb") as file:
+        home.call("exec", "--metric", r"rows=^rows: (\S+)$", "--", "sh", "-c", script, stdout=file)
+    outputs = home.json("runs")[0]["steps"][0]["outputs"]
+    assert outputs == {"rows": "1,234", "stdout": f"{(home.cwd / 'dump').stat().st_size} B"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_that_cannot_be_written_fails_the_run(home):
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in home.call("exec", "--", "echo", "hi", stdout=full, status=1).stderr
+
+
+def test_no_log_stores_no_output(home):
+    home.call("exec", "--no-log", "--", "sh", "-c", "echo $((6 * 7))-confidential")
+    assert b"42-confidential" not in home.stored_bytes() and len(home.json("runs")) == 1
+
+
+def test_one_command_line_in_one_directory_is_one_task(home):
+    project = home.repository()
+    places = [(home.cwd, "a"), (home.cwd, "a"), (home.cwd, "b"), (home.root, "a"), (project, "a")]
+    tasks = [home.json("exec", "--", "echo", word, cwd=cwd) for cwd, word in places]
+    assert tasks[0]["task"] == tasks[1]["task"] and len({run["task"] for run in tasks}) == 4
+    assert tasks[4]["project"] == str(project)
+    assert tasks[4]["git_commit"] == home.git(project, "rev-parse", "HEAD")
+    assert home.json("exec", "--global", "--", "true", cwd=project)["project"] is None
+
+
+def test_inherited_descriptors_pass_through(home):
+    done = subprocess.run(
+        ["bash", "-c", "workflow exec -- cat <(echo hi)"], env=home.env, cwd=home.cwd, capture_output=True
+    )
+    assert done.stdout == b"hi\n"

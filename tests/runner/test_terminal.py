@@ -1,0 +1,117 @@
+import sys
+
+import pytest
+from scratch import finish, is_alive, pid_in, wait_for
+
+ON_TERMINALS = "for n in 0 1 2; do test -t $n && printf $n; done; echo ."
+PASSWORD = f"""{sys.executable} -c 'import getpass; print("length", len(getpass.getpass("Password? ")))'"""
+
+
+@pytest.fixture
+def shell(home):
+    child = home.terminal("--norc", "-i", program="bash", env={"PS1": "ready> "})
+    child.expect("ready> ")
+    return child
+
+
+def test_a_lone_step_has_a_terminal_and_is_recorded(home):
+    home.define("t", {"steps": [ON_TERMINALS, "stty size", PASSWORD, r"printf '\033[31m10%%\r100%%\033[0m\n'"]})
+    child = home.terminal("run", "t")
+    child.expect(r"012\..*30 100.*\nPassword\? ")
+    child.sendline("hunter2")
+    child.expect_exact("\x1b[31m10%\r100%")
+    assert "length 7" in child.before and "hunter2" not in child.before
+    assert finish(child) == 0
+    logs = [step["output"] for step in home.json("logs")["steps"]]
+    assert logs == ["012.\n", "30 100\n", "Password? \nlength 7\n", "100%\n"]
+
+
+def test_outputs_come_from_stdout_on_a_terminal_too(home):
+    step = {"cmd": f"echo warning >&2; {ON_TERMINALS}", "outputs": [{"name": "first", "pattern": "^(.+)$"}]}
+    home.define("t", {"steps": [step]})
+    assert finish(home.terminal("run", "t")) == 0
+    assert home.json("runs")[0]["steps"][0]["outputs"] == {"first": "012."}
+
+
+@pytest.mark.parametrize("redirect", ["", "> out", "< /dev/null"])
+def test_ctrl_c_ends_the_tree_and_leaves_the_terminal_as_it_was(home, shell, redirect):
+    home.define("t", {"steps": ["(sleep 60 & echo $! > orphan); sleep 60"], "cleanup": ["touch cleaned"]})
+    shell.sendline(f"stty -g > before; workflow run t {redirect}")
+    orphan = pid_in(home.cwd / "orphan")
+    shell.sendintr()
+    shell.expect("interrupted.*ready> ")
+    shell.sendline('echo "status $?"; stty -g | cmp - before && echo "same $?"')
+    shell.expect(r"status 130\s+same 0")
+    assert not is_alive(orphan) and (home.cwd / "cleaned").exists()
+
+
+def test_ctrl_z_suspends_the_run_and_fg_continues_it(home, shell):
+    home.define("t", {"steps": ['echo "wai"ting; read -r word; echo "got $word"']})
+    shell.sendline("workflow run t")
+    shell.expect("waiting")
+    shell.sendcontrol("z")
+    shell.expect("Stopped.*ready> ")
+    shell.sendline("fg")
+    shell.expect("workflow run t")
+    shell.sendline("more")
+    shell.expect("got more.*success")
+
+
+def test_a_redirected_exec_can_still_ask_for_a_password(home, shell):
+    (home.cwd / "ask").write_text(f"{ON_TERMINALS}; {PASSWORD}")
+    shell.sendline("workflow exec -- sh ask > out")
+    shell.expect_exact("Password? ")
+    shell.sendline("secret")
+    shell.expect("success")
+    assert (home.cwd / "out").read_text() == "02.\nlength 6\n"
+
+
+def test_a_background_job_leaves_the_terminal_alone(home, shell):
+    home.define("t", {"steps": ["echo hello"]})
+    shell.sendline('workflow run t & wait $!; echo "status $?"')
+    shell.expect("status 0")
+
+
+def test_a_server_started_by_one_step_is_there_for_the_next(home):
+    home.define("t", {"steps": ["sleep 60 & echo $! > server", "kill -0 $(cat server)", "kill $(cat server)"]})
+    assert finish(home.terminal("run", "t")) == 0
+
+
+def test_closing_the_terminal_ends_the_step_and_records_the_run(home):
+    home.define("t", {"steps": ["echo $$ > step; sleep 60"]})
+    child = home.terminal("run", "t")
+    step = pid_in(home.cwd / "step")
+    child.ptyproc.fileobj.close()
+    wait_for(lambda: not is_alive(child.pid))
+    assert not is_alive(step) and home.json("runs")[0]["exit_code"] == 129
+
+
+def test_an_interactive_step_gets_the_terminal_and_ctrl_c_unrecorded(home):
+    script = 'trap \'echo caught\' INT; echo "wai"ting; sleep 60 || true; read -r word; echo "got $word"'
+    home.define("t", {"steps": [{"cmd": script, "interactive": True}]})
+    child = home.terminal("run", "t")
+    child.expect("waiting")
+    child.sendintr()
+    child.expect(r"caught\r")
+    child.sendline("private")
+    child.expect("got private")
+    assert finish(child) == 0 and b"private" not in home.stored_bytes()
+
+
+def test_a_missing_variable_is_asked_for_with_its_choices(home):
+    variables = [{"name": "db", "choices_cmd": "echo shop; echo blog"}, "password"]
+    home.define("t", {"variables": variables, "steps": ["echo picked:{{db}} {{password}}"]})
+    child = home.terminal("run", "t", env={"NO_COLOR": "1"})
+    child.expect(r"2\) blog\s+\? db: ")
+    child.sendline("2")
+    child.expect("password: ")
+    child.sendline("hunter2")
+    child.expect(r"\npicked:blog \[REDACTED\]")
+    assert "\x1b" not in child.before and finish(child) == 0
+
+
+def test_a_start_line_says_how_long_the_step_usually_takes(home):
+    home.define("t", {"steps": [{"id": "work", "cmd": "true"}]})
+    for _ in range(5):
+        home.call("run", "t")
+    assert "▶ work (usually " in home.call("run", "t").stderr

@@ -12,7 +12,7 @@ from benchmarks.harness import WORKFLOW, Figure, Home, Skipped, interleaved
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 SHELL = "bash -e -o pipefail -c"
-# Lines such as a build prints, with the words that make redaction look closer.
+# Lines such as a build prints, as fast as a pipe carries them.
 NOISE = "yes 'INFO 2026-03-01T02:00:00Z cache key 4f2a91 for module 1234 passed in 12 ms' | head -c 200000000"
 
 

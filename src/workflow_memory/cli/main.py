@@ -14,7 +14,7 @@ from workflow_memory.cli.parser import choose, command_parser, module_of, overvi
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.places import find_places
 
-_JOBS = ("run", "exec")  # on the clock, and they catch up by themselves
+JOBS = ("run", "exec")  # on the clock, and they catch up by themselves
 _STATELESS = ("schema", "completions", "shell init", "validate", "doctor")
 
 
@@ -47,7 +47,7 @@ def _dispatch(command: str, arguments: list[str]) -> int:
     gc.freeze()
     gc.enable()
     with closing(Workspace(output.warn)) as workspace:
-        if command in _JOBS:
+        if command in JOBS:
             workspace.tolerate_broken_config()
         elif command not in _STATELESS:
             _catch_up(workspace)

@@ -17,8 +17,14 @@ class SecretPattern(NamedTuple):
     sample: str = "hunter2-Zx9"
 
 
-_NAMES = r"(?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|(?:api|access|secret|private|account)[_-]?key)"
-_NAME_CUES = ("pass", "pwd", "secret", "token", "key")
+_NAMES = (
+    r"(?=[psta_-])"  # rules most positions out quickly
+    r"(?:pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|secret|token|(?:api|access|secret|private|account)[_-]?key)"
+)
+_NAME_CUES = (
+    *("passw", "passphrase", "_pass", "-pass", "_pwd", "-pwd", "secret", "token"),
+    *("_key", "-key", "apikey", "accesskey", "privatekey", "accountkey"),
+)
 # A reference such as $TOKEN or {{token}} is no secret, and neither is a value that is masked already.
 _LITERAL = r"(?![$`]|\{\{|\[REDACTED\])"
 _VALUE = (
@@ -85,7 +91,7 @@ PATTERNS = (
         '{"password": "<>"}',
     ),
     SecretPattern(
-        _NAME_CUES, rf"(?i)(?<![\w-])--[\w-]{{0,40}}?(?:{_NAMES}|(?<=--)pass) +(?!-){_VALUE}", "x --token <>"
+        _NAME_CUES, rf"(?i)--(?<![\w-]--)[\w-]{{0,40}}?(?:{_NAMES}|(?<=--)pass) +(?!-){_VALUE}", "x --token <>"
     ),
     SecretPattern(
         ("aws_secret_access_key ", "set -"),

@@ -45,12 +45,12 @@ def render_command(template: Template, values: Mapping[str, str]) -> tuple[str, 
 
 def preview(template: Template, values: Mapping[str, str]) -> str:
     """For people to read, never to run: known values are filled in, and the others keep their braces."""
+    if not template.slots:
+        return render_text(template, {})
     from workflow_memory.definitions.placeholders import parse_template
 
-    names = {slot.name for slot in template.slots}
-    parts = parse_template(template.source, template.line, names).parts if names else template.parts
     text = ""
-    for part in parts:
+    for part in parse_template(template.source, template.line, {slot.name for slot in template.slots}).parts:
         if isinstance(part, str):
             text += part
         else:

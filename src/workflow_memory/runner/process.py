@@ -20,7 +20,7 @@ from workflow_memory.runner.plumbing import PIPE_BYTES, Plumbing, widen
 from workflow_memory.runner.stopping import CTRL_C, Reason, Stop
 
 _READ_BYTES = 120 * 1024  # just under the size at which the allocator maps fresh pages for every read
-_DEFAULT_PIPE_BYTES = 64 * 1024
+_GATHER_SECONDS = 0.0003  # too short to see, or for a writer to fill a wide pipe
 _RESIZE_SECONDS = 0.25  # how often a lent terminal's size is compared with ours
 _QUIET_SECONDS = 0.1  # after the step's end, output that pauses this long is a background child's
 _LINGER_SECONDS = 0.5  # and so is output that goes on for longer than this
@@ -51,7 +51,8 @@ class Process:
         self._selector = selectors.SelectSelector() if plumbing.keyboard else selectors.DefaultSelector()
         self._ending = threading.Lock()  # held while the tree is being ended
         self._hurry = threading.Event()
-        self._narrow = set(plumbing.readers)
+        self._relayed = dict.fromkeys(plumbing.readers, 0)
+        self._wide: set[int] = set()
         self._undelivered: OSError | None = None
         self._code = self._cpu_ms = 0
 
@@ -139,9 +140,7 @@ class Process:
             return 0
         except OSError:  # how a terminal says that its other end has closed
             data = b""
-        if len(data) >= _DEFAULT_PIPE_BYTES and reader in self._narrow:
-            self._narrow.remove(reader)
-            widen(reader)
+        self._pace(reader, len(data))
         try:
             if data:
                 self._sink(stream, data)
@@ -151,6 +150,15 @@ class Process:
         self._selector.unregister(reader)
         os.close(reader)
         return 0
+
+    def _pace(self, reader: int, size: int) -> None:
+        """Waking for each small write slows a flood of output down, so let it gather in a wider pipe."""
+        before = self._relayed[reader]
+        self._relayed[reader] += size
+        if before < PIPE_BYTES <= before + size and widen(reader):
+            self._wide.add(reader)
+        if reader in self._wide and 0 < size < _READ_BYTES:
+            time.sleep(_GATHER_SECONDS)
 
     def _end(self, lineage: Lineage, *, wait: bool = False) -> None:
         from workflow_memory.runner.tree import end_trees

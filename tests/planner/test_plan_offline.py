@@ -1,0 +1,165 @@
+import json
+
+import pytest
+from scratch import finish
+
+from workflow_memory.app.planning import make_plan
+from workflow_memory.app.workspace import Workspace
+
+SHIP = ["git add -A", "git commit -m {{message}}", "git push"]
+
+
+@pytest.fixture
+def workflows(home):
+    home.define("ship", {"description": "Commit and push the changes", "variables": ["message"], "steps": SHIP})
+    home.define("test", {"description": "Run the unit tests", "steps": ["pytest -q"]})
+    home.define("backup/db", {"description": "Dump the shop database", "steps": ["pg_dump shop > shop.sql"]})
+    home.define("deploy/staging", {"description": "Deploy the app to staging", "steps": ["rsync -a dist/ staging:"]})
+    home.define("lint", {"steps": ["ruff check .", "mypy"]})
+    home.define("clean", {"description": "Remove build artifacts", "steps": ["rm -rf build"]})
+
+
+@pytest.fixture
+def greet(home):
+    variables = [{"name": "who", "default": "world"}]
+    home.define(
+        "greet", {"description": "Say hello", "variables": variables, "steps": ["echo hello {{who}} | tee out"]}
+    )
+
+
+@pytest.mark.parametrize(
+    ("intent", "task"),
+    [
+        ("ship my changes", "ship"),
+        ("shipping my chnages", "ship"),
+        ("push my commits", "ship"),
+        ("run the tets", "test"),
+        ("pytest", "test"),
+        ("back up the database", "backup/db"),
+        ("bakup the databse", "backup/db"),
+        ("Déploying to STAGING", "deploy/staging"),
+        ("lint the code", "lint"),
+        ("cleanup", "clean"),
+        ("delete the build artefacts", "clean"),
+        ("order a pizza", None),
+        ("reset the database", None),
+        ("deploy to production", None),
+        ("?!", None),
+    ],
+)
+def test_an_intent_finds_its_workflow_or_none(workspace, workflows, intent, task):
+    assert make_plan(workspace, intent, offline=True).plan.workflow == task
+
+
+def test_a_plan_has_the_saved_steps_and_ranked_matches(home, workflows):
+    plan = home.json("plan", "ship my changes", "--offline")
+    assert (plan["planner"], plan["workflow"], plan["steps"], plan["risk"]) == ("offline", "ship", SHIP, "medium")
+    scores = [match["score"] for match in plan["matches"]]
+    assert len(scores) >= 3 and scores == sorted(scores, reverse=True)
+
+
+def test_with_no_close_match_the_best_three_are_shown_and_nothing_can_run(home, workflows):
+    done = home.call("plan", "reset the database", "--offline", "--run", "--yes", status=1)
+    lines = done.stdout.splitlines()
+    assert lines[0] == "Nothing matches closely." and len(lines) == 5 and lines[2].startswith("backup/db")
+    assert "no plan to run" in done.stderr
+
+
+def test_with_no_workflows_no_command_is_invented(workspace):
+    plan = make_plan(workspace, "list files", offline=True).plan
+    assert (plan.workflow, plan.steps, plan.matches) == (None, [], [])
+
+
+def test_a_tie_chooses_neither(home, workspace):
+    home.define("deploy/blue", {"steps": ["./up blue"]})
+    home.define("deploy/pink", {"steps": ["./up pink"]})
+    assert "equally well" in make_plan(workspace, "deploy", offline=True).plan.explanation
+    assert make_plan(workspace, "deploy pink", offline=True).plan.workflow == "deploy/pink"
+
+
+def test_a_long_script_does_not_drown_its_description(home, workspace, workflows):
+    steps = [f"tool{n} --option{n} value{n}" for n in range(80)]
+    home.define("certs", {"description": "Renew the TLS certificates", "steps": steps})
+    assert make_plan(workspace, "renew certificates", offline=True).plan.workflow == "certs"
+
+
+def test_the_index_follows_edits_and_survives_damage(home, workspace):
+    home.define("a", {"description": "Water the plants", "steps": ["true"]})
+    assert make_plan(workspace, "water plants", offline=True).plan.workflow == "a"
+    home.define("a", {"description": "Feed the fish", "steps": ["true"]})
+    assert make_plan(workspace, "water plants", offline=True).plan.workflow is None
+    next(workspace.cache.glob("planner-*")).write_bytes(b"\x92damaged")
+    assert make_plan(workspace, "feed fish", offline=True).plan.workflow == "a"
+
+
+def test_broken_workflows_and_those_of_other_projects_are_not_offered(home, workspace):
+    react = home.repository("react")
+    home.define("build", {"steps": ["npm run build"]}, folder=react / ".workflow")
+    home.define("bundle", {"project_root": str(react), "steps": ["npx vite build"]})
+    home.define("broken", "steps: [")
+    assert make_plan(workspace, "build", offline=True).plan.matches == []
+    inside = make_plan(Workspace(print, cwd=react), "build", offline=True).plan
+    assert [match.task for match in inside.matches] == ["build", "bundle"]
+
+
+@pytest.mark.parametrize(("intent", "cause"), [("  ", "empty"), ("x" * 2001, "limit of 2,000")], ids=["empty", "long"])
+def test_an_unusable_intent_is_refused(home, intent, cause):
+    assert cause in home.call("plan", intent, "--offline", status=2).stderr
+
+
+def test_nothing_runs_without_run_and_a_confirmation(home, greet):
+    assert "echo hello world" in home.call("plan", "say", "hello", "--offline", "--yes").stdout
+    assert "--yes" in home.call("plan", "say hello", "--offline", "--run", stdin="yes\n", status=2).stderr
+    assert not (home.cwd / "out").exists()
+
+
+@pytest.mark.parametrize(("answer", "status"), [("y", 0), ("", 1)])
+def test_a_person_confirms_or_declines(home, greet, answer, status):
+    child = home.terminal("plan", "say hello", "--offline", "--run")
+    child.expect("Run this medium-risk plan")
+    child.sendline(answer)
+    assert finish(child) == status
+    assert (home.cwd / "out").exists() == (status == 0)
+
+
+def test_a_plan_runs_as_its_workflow_with_the_intent_as_its_goal(home, greet):
+    plan = home.json("plan", "say hello", "who=$(id) you", "--offline", "--run", "--yes")
+    assert plan["steps"] == ["echo hello '$(id) you' | tee out"]
+    assert (home.cwd / "out").read_text() == "hello $(id) you\n"
+    (run,) = home.json("runs", "greet")
+    assert (run["run_id"], run["goal"], run["origin"]) == (plan["run"]["run_id"], "say hello", "plan")
+
+
+def test_yes_covers_a_high_risk_workflow_that_a_person_wrote_and_its_status_is_kept(home):
+    home.define("wipe", {"steps": ["rm -f old", "exit 7"]})
+    plan = json.loads(home.call("plan", "wipe", "--offline", "--run", "--yes", "--json", status=7).stdout)
+    assert (plan["risk"], plan["run"]["status"]) == ("high", "failed")
+
+
+def test_a_saved_plan_keeps_all_of_the_workflow_and_its_values_but_no_secret(home):
+    home.define(
+        "greet",
+        """
+        variables: [who, token]
+        env: {VERSION: 3.10}
+        steps: ['echo {{who}} $VERSION {{token}} > out']
+        cleanup: [echo done >> out]
+        """,
+    )
+    plan = home.json("plan", "greet", "who={{you}}", "token=hunter2-Zx9", "--offline", "--save", "mine")
+    assert "hunter2" not in str(plan) + (home.config / "mine.yaml").read_text()
+    assert {task["task"]: task["source"] for task in home.json("list")} == {"greet": "raw", "mine": "semantic"}
+    home.call("run", "mine", "token=other")
+    assert (home.cwd / "out").read_text() == "{{you}} 3.10 other\ndone\n"
+
+
+def test_a_saved_plan_calls_a_script(home):
+    home.define("greet", "#!/bin/sh\necho $WHO > out\n", suffix=".sh")
+    home.call("plan", "greet", "WHO=a b", "--offline", "--save", "mine")
+    home.call("run", "mine")
+    assert (home.cwd / "out").read_text() == "a b\n"
+
+
+@pytest.mark.parametrize(("name", "cause"), [("greet", "already exists"), ("../up", "cannot name a task")])
+def test_saving_overwrites_nothing(home, greet, name, cause):
+    assert cause in home.call("plan", "say hello", "--offline", "--save", name, status=2).stderr

@@ -1,0 +1,60 @@
+"""List the anomalies of one task or of all, newest first. One is resolved after three normal runs, and stays listed
+until it is acknowledged with `workflow memory ack`.
+
+Examples:
+  workflow memory anomalies
+  workflow memory anomalies backup/db --min-severity warning --all --json
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.anomalies import list_anomalies
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_limit, add_task
+from workflow_memory.core.records import SEVERITIES, Anomaly
+from workflow_memory.core.times import format_instant
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_task(parser, nargs="?")
+    parser.add_argument(
+        "--min-severity", choices=SEVERITIES, default="info", metavar="LEVEL", help="info, warning or critical"
+    )
+    parser.add_argument("--all", action="store_true", help="also those that are acknowledged")
+    add_limit(parser, 50)
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    limit = args.limit and args.limit + 1  # one more tells whether any are left out
+    found = list_anomalies(
+        workspace, args.task, min_severity=args.min_severity, include_acknowledged=args.all, limit=limit
+    )
+    anomalies = found[: args.limit or None]
+    if args.json:
+        output.show_json(anomalies)
+    elif anomalies:
+        for anomaly in anomalies:
+            _show(anomaly)
+        if len(found) > len(anomalies):
+            output.say((f"These are the newest {args.limit}; --limit 0 lists all.", "dim"))
+    else:
+        output.say("No anomalies.")
+    return 0
+
+
+def _show(anomaly: Anomaly) -> None:
+    """Two lines rather than a table's row, because the message is what matters and must not be cut."""
+    state = "acknowledged" if anomaly.acknowledged else "resolved" if anomaly.resolved else "open"
+    output.show(
+        (f"{anomaly.id}  ", "dim"),
+        f"{format_instant(anomaly.started_at)}  ",
+        (f"{anomaly.severity:<10}", output.COLOURS[anomaly.severity]),
+        f"{anomaly.kind:<18}",
+        (f"{state:<14}", "bold" if state == "open" else "dim"),
+        anomaly.task,
+    )
+    output.show(f"  {anomaly.message}")
+    for line in anomaly.details:
+        output.show((f"    {line}", "dim"))

@@ -1,0 +1,47 @@
+"""Import runs from CSV or JSON Lines, and judge them in time order. A row needs task, started_at, duration_ms and
+status, and may have run_id, project, host, exit_code, goal, output and steps. A bad row stops the import before
+anything is stored, and repeating an import adds nothing.
+
+Examples:
+  workflow memory import ci-runs.csv
+  ssh old-host workflow memory export | workflow memory import -
+"""
+
+import gc
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.importing import Imported, import_runs, read_runs
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json
+from workflow_memory.cli.tables import progress
+from workflow_memory.core.text import counted
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="- reads stdin")
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    gc.disable()  # the runs all stay in use, so looking for garbage among them is wasted
+    with progress("Checking the rows"):
+        runs = read_runs(args.files)
+    with progress(f"Importing {counted(len(runs), 'run')}", 2 * len(runs)) as advance:
+        imported = import_runs(workspace, runs, advance)
+    if args.json:
+        output.show_json(imported)
+    else:
+        output.say(_summary(imported))
+    return 0
+
+
+def _summary(imported: Imported) -> str:
+    parts = [f"imported {counted(imported.imported, 'run')}"]
+    if imported.imported:
+        parts[0] += f" of {counted(imported.tasks, 'task')}, with {counted(imported.anomalies, 'anomaly', 'anomalies')}"
+    if imported.duplicates:
+        parts.append(f"{imported.duplicates:,} already known")
+    if imported.unfinished:
+        parts.append(f"{imported.unfinished:,} left out as skipped or unfinished")
+    return "; ".join(parts)

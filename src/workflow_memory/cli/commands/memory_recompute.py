@@ -1,0 +1,33 @@
+"""Rebuild baselines, anomalies and trends from the stored runs, as after a change of `detection` or of retention.
+On a whole history it gives what live detection gave. Acknowledgements are kept.
+
+Examples:
+  workflow memory recompute
+  workflow memory recompute backup/db
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.analysis import recompute
+from workflow_memory.app.anomalies import chosen_key
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_task
+from workflow_memory.cli.tables import progress
+from workflow_memory.core.text import counted
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_task(parser, nargs="?")
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    key = chosen_key(workspace, args.task)
+    with progress("Judging the stored runs") as advance:
+        count = recompute(workspace, key, advance)
+    if args.json:
+        output.show_json({"runs": count})
+    else:
+        output.say(f"recomputed from {counted(count, 'run')}")
+    return 0

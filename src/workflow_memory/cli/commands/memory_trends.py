@@ -1,0 +1,63 @@
+"""Chart a task's duration, a step's, or a captured number, by day or by week (UTC).
+
+Examples:
+  workflow memory trends backup/db
+  workflow memory trends backup/db --metric size --days 180 --period week
+  workflow memory trends backup/db --step dump --json
+"""
+
+import shutil
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.trends import DEFAULT_DAYS, Point, Trend, task_trend
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_task, count
+from workflow_memory.cli.tables import Cell, show_table
+from workflow_memory.core.charts import bar_chart
+from workflow_memory.core.text import counted
+from workflow_memory.memory.quantities import format_metric
+from workflow_memory.memory.series import DURATION
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_task(parser)
+    parser.add_argument("--metric", metavar="KEY", help="a captured number, by its name or key; default the duration")
+    parser.add_argument("--step", metavar="ID", help="one step rather than the whole run")
+    parser.add_argument(
+        "--days", type=count, default=DEFAULT_DAYS, metavar="N", help=f"default {DEFAULT_DAYS}; 0 means all"
+    )
+    parser.add_argument("--period", choices=("day", "week"), default="day", help="default day")
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    trend = task_trend(workspace, args.task, metric=args.metric, step=args.step, days=args.days, period=args.period)
+    if args.json:
+        output.show_json(trend.points)
+    elif trend.points:
+        _chart(trend)
+        headers = [trend.period.upper(), ">RUNS", ">FAILED", ">MEDIAN", ">MEAN", ">MIN", ">P95", ">MAX"]
+        show_table(headers, (_row(point, trend.metric) for point in trend.points))
+    else:
+        when = f"in the last {counted(args.days, 'day')}; --days 0 shows all" if args.days else "yet"
+        output.say(f"'{trend.task}' has not run {when}.")
+    return 0
+
+
+def _chart(trend: Trend) -> None:
+    subject = "duration" if trend.metric == DURATION else trend.metric
+    step = f" of step '{trend.step}'" if trend.step else ""
+    output.show((f"{trend.task}: median {subject}{step}, by {trend.period}", "bold"))
+    ends = (str(trend.points[0].period), str(trend.points[-1].period))
+    width = shutil.get_terminal_size().columns
+    for line in bar_chart(trend.medians(), lambda value: format_metric(value, trend.metric), ends=ends, width=width):
+        output.show(line)
+    output.show()
+
+
+def _row(point: Point, metric: str) -> list[Cell]:
+    figures = (point.median, point.mean, point.min, point.p95, point.max)
+    failures: Cell = (f"{point.failures:,}", "red" if point.failures else "dim")
+    shown = ("-" if figure is None else format_metric(figure, metric) for figure in figures)
+    return [str(point.period), f"{point.count:,}", failures, *shown]

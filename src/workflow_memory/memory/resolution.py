@@ -1,0 +1,55 @@
+"""Turns findings into anomalies, and resolves them once the series has been normal for a while."""
+
+from workflow_memory.core.ids import digest
+from workflow_memory.core.records import FAILURES, Anomaly, Run
+from workflow_memory.memory.series import Finding, Memory, Unresolved
+
+NORMAL_RUNS = 3
+OF_OUTCOMES = ("new_failure", "repeated_failure", "flapping")
+
+
+def anomaly_id(run_id: str, step: str | None, kind: str, metric: str | None) -> str:
+    """It follows from what was found, so an acknowledgement still applies after a rebuild and on another host."""
+    return digest(run_id, step or "", kind, metric or "")
+
+
+def open_anomaly(memory: Memory, run: Run, finding: Finding) -> Anomaly:
+    subject = "run" if finding.step is None else f"step '{finding.step}'"
+    anomaly = Anomaly(
+        id=anomaly_id(run.run_id, finding.step, finding.kind, finding.metric),
+        task=run.task,
+        project=run.project,
+        step=finding.step,
+        run_id=run.run_id,
+        started_at=run.started_at,
+        kind=finding.kind,
+        severity=finding.severity,
+        message=f"{subject} {finding.message}",
+        metric=finding.metric,
+        value=finding.value,
+        baseline=finding.baseline,
+        z=finding.z,
+    )
+    memory.unresolved.append(Unresolved(anomaly.id, anomaly.kind, anomaly.step, anomaly.metric))
+    return anomaly
+
+
+def resolve(memory: Memory, run: Run, findings: list[Finding]) -> list[str]:
+    """Count the run for or against each earlier anomaly, and return the ids of those that it resolves."""
+    if run.side_branch or not memory.unresolved:
+        return []
+    for earlier in memory.unresolved:
+        if _recurs(earlier, run, findings):
+            earlier.normal_runs = 0
+        elif run.status == "success":
+            earlier.normal_runs += 1
+    resolved = [earlier.id for earlier in memory.unresolved if earlier.normal_runs >= NORMAL_RUNS]
+    memory.unresolved = [earlier for earlier in memory.unresolved if earlier.normal_runs < NORMAL_RUNS]
+    return resolved
+
+
+def _recurs(earlier: Unresolved, run: Run, findings: list[Finding]) -> bool:
+    if earlier.kind in OF_OUTCOMES:
+        return run.status in FAILURES or any(step.id == earlier.step and step.status in FAILURES for step in run.steps)
+    alike = (finding for finding in findings if (finding.step, finding.metric) == (earlier.step, earlier.metric))
+    return any(finding.kind not in OF_OUTCOMES for finding in alike)

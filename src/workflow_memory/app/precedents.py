@@ -1,0 +1,91 @@
+"""Whether a failure was seen before, and what happened between then and the next success."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from workflow_memory.app.notes import Note, notes_of, project_root
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.git import find_checkout
+from workflow_memory.core.project import find_project
+from workflow_memory.core.records import Run
+from workflow_memory.recall import queries
+from workflow_memory.recall.changes import Changes, changes_between
+from workflow_memory.recall.likeness import alike_failures
+
+MAX_FAILURES = 100  # compared with this one
+_MAX_RECOVERIES = 5  # looked into, in search of one that left a trace
+_OWN_COMMAND = r"\s*(?:\w+=\S*\s+)*(?:\S*/)?workflow(?:\s[^;&|]*)?"
+
+
+class Precedent(Struct, kw_only=True):
+    run_id: str
+    started_at: datetime
+    times: int  # that it was seen in all
+    passed_run_id: str | None = None
+    passed_at: datetime | None = None
+    commands: list[str] = field(default_factory=list)  # oldest first
+    notes: list[Note] = field(default_factory=list)
+    changes: Changes = field(default_factory=Changes)
+
+
+def find_precedent(workspace: Workspace, run: Run, usual: set[str]) -> Precedent | None:
+    """The latest like failure whose recovery left a trace; or else the latest that was followed by a success at all."""
+    alike = alike_failures(run, queries.failures_before(workspace.store, run, MAX_FAILURES), usual)
+    if not alike:
+        return None
+    recoveries: list[Precedent] = []
+    for failure in alike:
+        if len(recoveries) < _MAX_RECOVERIES and (success := queries.success_after(workspace.store, failure)):
+            found = _recovery(workspace, failure, success, len(alike))
+            if found.commands or found.notes or found.changes != Changes():
+                return found
+            recoveries.append(found)
+    return next(iter(recoveries), Precedent(run_id=alike[0].run_id, started_at=alike[0].started_at, times=len(alike)))
+
+
+def changes_since(workspace: Workspace, earlier: Run, later: Run) -> Changes:
+    root = _root(workspace, later)
+    return changes_between(earlier, later, find_checkout(root) if root else None)
+
+
+def _recovery(workspace: Workspace, failure: Run, success: Run, times: int) -> Precedent:
+    start, end = failure.started_at, success.started_at
+    notes = notes_of(workspace, failure.key)  # people often write one only when the fix has proved itself
+    return Precedent(
+        run_id=failure.run_id,
+        started_at=start,
+        times=times,
+        passed_run_id=success.run_id,
+        passed_at=end,
+        commands=_typed(workspace, _root(workspace, success), start, end),
+        notes=[
+            note for note in notes if start <= note.filed_at <= end or note.run_id in (failure.run_id, success.run_id)
+        ],
+        changes=changes_since(workspace, failure, success),
+    )
+
+
+def _typed(workspace: Workspace, root: Path | None, start: datetime, end: datetime) -> list[str]:
+    """Without those that failed, only looked around or called `workflow` itself, since they mended nothing."""
+    from workflow_memory.app.spool import take_in_spool
+    from workflow_memory.app.typed_commands import commands_between, is_look_around
+
+    take_in_spool(workspace)
+    typed = (
+        [each.command for each in commands_between(workspace, root, start, end) if not each.exit_code] if root else []
+    )
+    unique = reversed(dict.fromkeys(reversed(typed)))
+    return [line for line in unique if not (re.fullmatch(_OWN_COMMAND, line) or is_look_around(workspace, line))]
+
+
+def _root(workspace: Workspace, run: Run) -> Path | None:
+    """The task's project; for a personal task, the project or else the directory that it was called in."""
+    if root := project_root(workspace, run.project):
+        return root
+    if not run.cwd:
+        return None
+    project = find_project(Path(run.cwd))
+    return project.root if project else Path(run.cwd)

@@ -1,0 +1,38 @@
+"""List the notes in their filed order, each with whether what it cites is still as it was.
+
+Examples:
+  workflow memory list
+  workflow memory list --flow test --json
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.notes import Note, list_notes
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_task
+from workflow_memory.cli.tables import Cell, show_table
+from workflow_memory.core.ids import short_id
+from workflow_memory.core.times import format_day
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_task(parser, "--flow", about="only this task's notes")
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    notes = list_notes(workspace, args.flow)
+    if args.json:
+        output.show_json(notes)
+    elif notes:
+        show_table(["ID", "FLOW~", "FILED", "RUN", "SOURCE", "NOTE~"], map(_row, notes))
+    else:
+        output.say("No notes yet; `workflow memory note TEXT --flow TASK` files one.")
+    return 0
+
+
+def _row(note: Note) -> list[Cell]:
+    freshness: Cell = (note.freshness, "green" if note.freshness == "fresh" else "yellow")
+    text: Cell = [("[pinned] ", "cyan"), note.text] if note.pinned else note.text
+    return [(note.memory_id, "dim"), note.flow, format_day(note.filed_at), short_id(note.run_id), freshness, text]

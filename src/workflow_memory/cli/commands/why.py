@@ -1,0 +1,44 @@
+"""Explain the latest failed or anomalous run, of one task or of all, or a given run: the output that good runs did not
+print, what changed since the last good run, and what mended the same failure before. It runs nothing.
+
+Examples:
+  workflow why
+  workflow why backup/db
+  workflow why 9f3c21ab --json
+"""
+
+import shutil
+import sys
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.live_run import enclosing_run
+from workflow_memory.app.why import explain
+from workflow_memory.app.why_text import NOTHING_WRONG, Line, describe
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.cli.arguments import add_json, add_task
+from workflow_memory.core.text import one_line
+
+
+def configure(parser: ArgumentParser) -> None:
+    about = "a task's name, or any unique part of a run's id"
+    add_task(parser, "reference", nargs="?", metavar="TASK|RUN", about=about)
+    add_json(parser)
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    why = explain(workspace, args.reference, asked_by=enclosing_run())
+    if args.json:
+        output.show_json(why)
+    elif why is None:
+        output.say(NOTHING_WRONG)
+    else:
+        for line in describe(why):
+            output.show(_styled(line, output.COLOURS[why.status]))
+    return 0
+
+
+def _styled(line: Line, colour: output.Colour) -> output.Piece:
+    if line.role != "evidence":
+        return line.text, colour if line.role == "title" else "bold"
+    return f"  {one_line(line.text, shutil.get_terminal_size().columns - 2)}" if sys.stdout.isatty() else line.text

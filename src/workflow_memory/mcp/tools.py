@@ -1,0 +1,141 @@
+"""The tools. The agent reads each docstring and signature, and gets the JSON that the command of that name prints."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+
+from workflow_memory.app import listing, recalling
+from workflow_memory.app.anomalies import list_anomalies
+from workflow_memory.app.health import task_health
+from workflow_memory.app.live_run import fit_for_agent, run_with_agent
+from workflow_memory.app.note_filing import file_note
+from workflow_memory.app.notes import projects_in_view
+from workflow_memory.app.request import Request
+from workflow_memory.app.run import run_task
+from workflow_memory.app.search import query_history
+from workflow_memory.app.tasks import find_runnable
+from workflow_memory.app.why import explain
+from workflow_memory.app.why_text import NOTHING_WRONG, describe
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.errors import InvalidInput
+from workflow_memory.core.records import Severity
+from workflow_memory.core.redaction import redact
+from workflow_memory.runner.events import Event, Question, Wiring
+from workflow_memory.runner.stopping import Stop
+
+
+class Call(NamedTuple):
+    workspace: Workspace
+    stop: Stop  # requested when the client cancels the call, or goes away
+
+
+def query(call: Call, text: str, flow: str | None = None, limit: int = 10) -> object:
+    """Search past runs' goals, output and reports with any text, such as an error message. Best first.
+
+    `flow` narrows it to one task.
+    """
+    hits = query_history(call.workspace, text, flow, _checked(limit))
+    return {"results": fit_for_agent(call.workspace, run_with_agent(call.workspace), hits)}
+
+
+def pull(call: Call, text: str, flow: str, decision_point: str = "mcp", run_folder: str | None = None) -> object:
+    """Recall the few notes and past runs of the task `flow` that bear on a decision. They are only hints.
+
+    `decision_point` names the moment in the run's log. Inside a run, `run_folder` is the one that the prompt gave.
+    """
+    if not run_folder and (current := run_with_agent(call.workspace)):
+        run_folder = current.run_folder
+    folder = Path(run_folder) if run_folder else None
+    return {"results": recalling.pull(call.workspace, text, flow, decision_point, folder)}
+
+
+def note(call: Call, text: str, flow: str, run: str | None = None, cite: str | None = None) -> object:
+    """File a durable note for later runs of the task `flow`: something learned that would save them time.
+
+    It cites `run`, by default the task's latest. `cite` adds a project file that the note is about.
+    """
+    return file_note(call.workspace, text, flow, run=run, cite=[cite] if cite else [])
+
+
+def why(call: Call, task: str | None = None, run: str | None = None) -> object:
+    """Explain a run, or the latest failed or anomalous run of a task or of all.
+
+    It gives the output that good runs did not print, what changed since, and what mended the same failure before.
+    """
+    found = explain(call.workspace, run or task, asked_by=run_with_agent(call.workspace))
+    if found is None:
+        return {"text": NOTHING_WRONG}
+    return {"text": "\n".join(line.text for line in describe(found)), **asdict(found)}
+
+
+def health(call: Call, task: str | None = None) -> object:
+    """Score one task or every task from 0 to 100, worst first, with the reasons."""
+    projects = None if task else projects_in_view(call.workspace)
+    return {"tasks": [each for each in task_health(call.workspace, task) if not projects or each.project in projects]}
+
+
+def anomalies(
+    call: Call,
+    task: str | None = None,
+    min_severity: Severity = "info",
+    include_acknowledged: bool = False,
+    limit: int = 20,
+) -> object:
+    """List the anomalies of one task or of all, newest first: slow runs, new failures, drifting output and the like."""
+    projects = None if task else projects_in_view(call.workspace)
+    found = list_anomalies(call.workspace, task, min_severity=min_severity, include_acknowledged=include_acknowledged)
+    return {
+        "anomalies": [each for each in found if not projects or each.project in projects][: _checked(limit) or None]
+    }
+
+
+def list_tasks(call: Call) -> object:
+    """List the tasks that are at hand here, each with how its latest run ended."""
+    tasks = [
+        {
+            "task": summary.task,
+            "name": summary.name and redact(summary.name),
+            "description": redact(summary.description),
+            "source": summary.source,
+            "project_root": summary.project_root,
+            "path": summary.path,
+            "last_status": latest.status if latest else None,
+        }
+        for summary, latest in listing.list_tasks(call.workspace)
+    ]
+    return {"tasks": tasks}
+
+
+def run(call: Call, task: str, variables: dict[str, str] | None = None, goal: str | None = None) -> object:
+    """Run a saved task, wait for it, and return its record with the end of each step's output.
+
+    It runs unattended, so a checkpoint takes its default.
+    """
+    workspace, asking = call.workspace, run_with_agent(call.workspace)
+    request = Request(variables=variables or {}, goal=goal)
+    record = run_task(workspace, find_runnable(workspace, task), request, _Unattended(), call.stop).run
+    record.hints = fit_for_agent(workspace, asking, [hint for hint in record.hints if not hint.withheld])
+    return record
+
+
+class _Unattended:
+    """The server's own streams carry the protocol, so steps get none of them and nothing is shown."""
+
+    wiring = Wiring()
+
+    def show(self, event: Event) -> None:
+        pass
+
+    def ask(self, question: Question, stop: Stop) -> str | None:
+        return None
+
+    def hand_over(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+
+def _checked(limit: int) -> int:
+    if not 0 <= limit < 10**9:
+        raise InvalidInput("limit must be a whole number from 0, which means all, to 999999999")
+    return limit

@@ -1,0 +1,86 @@
+"""Access to the index's file: readers together, one writer at a time, and a damaged file thrown away."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from workflow_memory.core.errors import WorkflowError
+from workflow_memory.core.files import private
+from workflow_memory.recall.index import VERSION, Index
+
+FILE_NAME = "runs.db"
+POLL_SECONDS = 0.003
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_NOMEM")
+
+
+class IndexBusy(WorkflowError):
+    """Another process is writing the index."""
+
+
+class IndexDamaged(WorkflowError):
+    """The file must be made again."""
+
+
+class NoFullTextSearch(WorkflowError):
+    def __init__(self) -> None:
+        super().__init__("searching past runs needs SQLite's FTS5, which this build of Python lacks")
+
+
+@contextmanager
+def reading(folder: Path, wait: float) -> Iterator[Index]:
+    with _lock(folder, fcntl.LOCK_SH, wait), _opened(folder / FILE_NAME) as index:
+        yield index
+
+
+@contextmanager
+def writing(folder: Path, wait: float) -> Iterator[Index]:
+    """One transaction."""
+    with _lock(folder, fcntl.LOCK_EX, wait):
+        os.close(private(str(folder / FILE_NAME), os.O_CREAT | os.O_WRONLY))
+        with _opened(folder / FILE_NAME) as index:
+            index.begin()
+            yield index
+            index.commit()
+
+
+def discard(folder: Path, wait: float) -> None:
+    with _lock(folder, fcntl.LOCK_EX, wait):
+        for name in (f"{FILE_NAME}-journal", FILE_NAME):
+            (folder / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Index]:
+    if not path.exists():
+        raise IndexDamaged(f"{path} is missing")
+    try:
+        with closing(Index(path)) as index:
+            if index.version() > VERSION:
+                advice = "upgrade workflow-memory, or remake it with `workflow history rebuild`"
+                raise WorkflowError(f"{path} was written by a newer release; {advice}")
+            yield index
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if "no such module: fts5" in str(error):
+            raise NoFullTextSearch from None
+        passing = getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE)
+        raise (WorkflowError if passing else IndexDamaged)(f"{path}: {error}") from None
+
+
+@contextmanager
+def _lock(folder: Path, kind: int, wait: float) -> Iterator[None]:
+    """SQLite's own locks would not do: they cannot keep a file from being replaced under a reader."""
+    deadline = time.monotonic() + wait
+    with open(folder / "lock", "a+b", opener=private) as file:
+        while True:
+            try:
+                fcntl.flock(file, kind | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise IndexBusy(f"{folder / FILE_NAME} is being written by another process") from None
+                time.sleep(POLL_SECONDS)
+        yield

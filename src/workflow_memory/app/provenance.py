@@ -21,6 +21,14 @@ _CI_BRANCH = (
     "BUILDKITE_BRANCH",
     "BRANCH_NAME",
 )
+# A pull request is on a side branch even if it comes from a fork's `main`.
+_CI_PULL_REQUEST = (
+    "GITHUB_HEAD_REF",
+    "CI_MERGE_REQUEST_IID",
+    "CIRCLE_PR_NUMBER",
+    "BUILDKITE_PULL_REQUEST",
+    "CHANGE_ID",
+)
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
@@ -32,9 +40,15 @@ def locate(workspace: Workspace, run: Run, cwd: Path) -> None:
     if checkout := find_checkout(cwd):
         run.git_commit, run.git_branch = checkout.head()
     if in_ci():
-        run.git_branch = next(filter(None, map(os.environ.get, _CI_BRANCH)), run.git_branch)
-        default = _default_branch(checkout)
-        run.side_branch = run.git_branch not in (None, *([default] if default else _USUAL_DEFAULTS))
+        run.git_branch = next(map(encodable, filter(None, map(os.environ.get, _CI_BRANCH))), run.git_branch)
+        run.side_branch = _is_side_branch(run.git_branch, checkout)
+
+
+def _is_side_branch(branch: str | None, checkout: Checkout | None) -> bool:
+    if any(os.environ.get(name, "") not in ("", "false") for name in _CI_PULL_REQUEST):
+        return True
+    default = _default_branch(checkout)
+    return branch not in (None, *([default] if default else _USUAL_DEFAULTS))
 
 
 def _default_branch(checkout: Checkout | None) -> str | None:

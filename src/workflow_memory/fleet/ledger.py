@@ -93,7 +93,8 @@ def keep_received(store: Store, received: Iterable[Decision]) -> list[Decision]:
     """Keep the server's decisions, and return those that are new. If none of ours wait, they need not go back."""
     with store.transaction():
         waiting, _ = unsent_decisions(store)
-        new = decisions.decide(store, received)
+        wanted = [d for d in received if d.kind != "note" or not decisions.find(store, "forgot_note", d.subject)]
+        new = decisions.decide(store, wanted)
         if not waiting:
             advance(store, "decisions_sent", _last_seq(store, "decisions"))
     return new

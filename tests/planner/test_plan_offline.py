@@ -77,6 +77,15 @@ def test_a_tie_chooses_neither(home, workspace):
     assert make_plan(workspace, "deploy pink", offline=True).plan.workflow == "deploy/pink"
 
 
+def test_a_number_in_the_intent_counts_for_or_against_a_workflow(home, workspace):
+    home.define("old", {"description": "Find logs older than 7 days", "steps": ["find . -mtime +7"]})
+    same, unsaid, other = (
+        make_plan(workspace, f"logs older than {days} days", offline=True).plan.matches[0].score
+        for days in ("7", "some", "30")
+    )
+    assert same > unsaid > other
+
+
 def test_a_long_script_does_not_drown_its_description(home, workspace, workflows):
     steps = [f"tool{n} --option{n} value{n}" for n in range(80)]
     home.define("certs", {"description": "Renew the TLS certificates", "steps": steps})

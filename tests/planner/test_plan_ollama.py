@@ -184,6 +184,16 @@ def test_a_value_that_a_model_put_in_a_high_risk_command_needs_a_person(home, wo
     assert make_plan(workspace, "tidy").plan.needs_person
 
 
+@pytest.mark.parametrize(("intent", "needs_person"), [("show disk usage", True), ("wipe it", False)])
+def test_a_high_risk_workflow_needs_a_person_if_only_the_model_saw_a_match(
+    home, workspace, server, intent, needs_person
+):
+    home.define("wipe", {"steps": ["rm -r build"]})
+    server.replies(workflow="wipe")
+    plan = make_plan(workspace, intent).plan
+    assert (plan.workflow, plan.needs_person) == ("wipe", needs_person)
+
+
 def test_saved_commands_do_what_was_shown_where_it_was_shown(home, server):
     project = home.repository()
     (project / "docs/old").mkdir(parents=True)

@@ -130,7 +130,7 @@ def _work_out(workspace: Workspace, planned: Planned, task: Task, proposal: Prop
     plan.risk = level_of(findings)
     gravest = [finding for finding in findings if finding.effect.level == plan.risk][:MAX_REASONS]
     plan.risk_reasons = [f"{effect.cause}: {one_line(redact(command, secrets))}" for effect, command in gravest]
-    by_model = bool(proposal.variables) or any(each.source == "semantic" for each in definitions)
+    by_model = proposal.guessed or bool(proposal.variables) or any(each.source == "semantic" for each in definitions)
     plan.needs_person = plan.risk == "high" and by_model
 
 

@@ -20,6 +20,7 @@ class Proposal(Struct):
     workflow: str | None = None
     variables: dict[str, str] = field(default_factory=dict)  # that a model filled in
     commands: list[str] = field(default_factory=list)  # that a model wrote
+    guessed: bool = False  # a model chose a workflow that does not match closely
 
 
 def propose_offline(ranked: list[Candidate]) -> Proposal:
@@ -42,7 +43,7 @@ def propose_with_model(workspace: Workspace, intent: str, ranked: list[Candidate
     reply = read_reply(ask(workspace.config.planner, model, prompt, reply_schema(offered, may_write=not close)))
     if named := next((workflow for workflow in offered if workflow.task == reply.workflow), None):
         explanation = reply.explanation or f"The model chose the workflow '{named.task}'."
-        return Proposal("ollama", explanation, named.task, reply.values_for(named.variables))
+        return Proposal("ollama", explanation, named.task, reply.values_for(named.variables), guessed=not close)
     if reply.workflow and all(workflow.task != reply.workflow for workflow, _ in ranked):
         raise NoAnswer(f"the model named a workflow that it was not offered: '{one_line(reply.workflow, 60)}'")
     if close and (reply.workflow or reply.steps):

@@ -2,18 +2,22 @@
 
 import heapq
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from workflow_memory.definitions.catalog import Summary
 from workflow_memory.planner.index import VIEW_WEIGHTS, Index, products
-from workflow_memory.planner.terms import corrected, rejoined, term_of, words_of
+from workflow_memory.planner.terms import corrected, particulars_of, rejoined, term_of, words_of
 
 BM25_SHARE = 0.4  # whole words tell near neighbours apart; grams forgive typos and compounds
-# Scores are raw, never scaled to the best one, so this holds when nothing fits. Lower, and more than one in ten of the
-# intents that have no answer would get one.
-CLOSE = 0.6
+# Scores are raw, never scaled to the best one, so this holds when nothing fits. It is set so that under one in ten of
+# the intents that have no answer gets one.
+CLOSE = 0.62
 # An intent that opens with a whole name, as "lint the code" does, uses it as its verb, and gains this much of the gap.
 NAME_BONUS = 0.25
+# Numbers, file names and quoted text tell "older than 7 days" from "older than 30 days", which otherwise read alike.
+PARTICULARS_BONUS, PARTICULARS_PENALTY = 0.15, 0.12
+SHORTLIST = 20  # workflows that are read for those
 TIE = 0.01  # a smaller lead comes from the lengths of the files, and not from the intent
 
 
@@ -25,20 +29,15 @@ class Candidate(NamedTuple):
 def rank(intent: str, workflows: Sequence[Summary], index: Index, limit: int) -> list[Candidate]:
     """Best first. `index` is that of `workflows`."""
     words = [corrected(word, index.terms) for word in rejoined(words_of(intent), index.terms)]
-    views = len(VIEW_WEIGHTS)
-    cosines = products(index.gram_vector(words), index.grams, views * index.size)
-    bm25 = products(index.term_vector(words), index.terms, index.size)
-
-    scores = [
-        (1 - BM25_SHARE) * max(cosines[views * place : views * (place + 1)]) + BM25_SHARE * min(bm25[place], 1)
-        for place in range(index.size)
-    ]
+    scores = _similarities(words, index)
     terms = list(map(term_of, words))
     for length in range(1, len(terms) + 1):
         for place in index.names.get(" ".join(terms[:length]), ()):
-            scores[place] = 1 if workflows[place].task == intent else scores[place] + NAME_BONUS * (1 - scores[place])
-    best = heapq.nlargest(limit, range(index.size), key=scores.__getitem__)
-    return [Candidate(workflows[place], round(scores[place], 3)) for place in best]
+            scores[place] = _raised(scores[place], 1 if workflows[place].task == intent else NAME_BONUS)
+    particulars = particulars_of(intent)
+    best = heapq.nlargest(max(limit, SHORTLIST), range(index.size), key=scores.__getitem__)
+    shortlist = [Candidate(workflows[n], round(_weighed(scores[n], workflows[n], particulars), 3)) for n in best]
+    return heapq.nlargest(limit, shortlist, key=attrgetter("score"))
 
 
 def close_ones(ranked: Sequence[Candidate]) -> list[Summary]:
@@ -52,3 +51,28 @@ def choose(ranked: Sequence[Candidate]) -> Summary | None:
     best, *others = ranked
     tied = any(best.score - score < TIE and workflow.steps != best.workflow.steps for workflow, score in others)
     return None if tied else best.workflow
+
+
+def _similarities(words: list[str], index: Index) -> list[float]:
+    views = len(VIEW_WEIGHTS)
+    cosines = products(index.gram_vector(words), index.grams, views * index.size)
+    bm25 = products(index.term_vector(words), index.terms, index.size)
+    return [
+        (1 - BM25_SHARE) * max(cosines[views * place : views * (place + 1)]) + BM25_SHARE * min(bm25[place], 1)
+        for place in range(index.size)
+    ]
+
+
+def _weighed(score: float, workflow: Summary, particulars: set[str]) -> float:
+    """A workflow with variables may be given the particulars that it lacks."""
+    if not (particulars and score):
+        return score
+    if particulars.issubset(
+        words_of(" ".join([workflow.task, workflow.name or "", workflow.description, *workflow.steps]))
+    ):
+        return _raised(score, PARTICULARS_BONUS)
+    return score if workflow.variables else score * (1 - PARTICULARS_PENALTY)
+
+
+def _raised(score: float, share_of_gap: float) -> float:
+    return score + share_of_gap * (1 - score)

@@ -32,6 +32,13 @@ def words_of(text: str) -> list[str]:
     return [word for word in words if word not in _STOP_WORDS] or words
 
 
+def particulars_of(intent: str) -> set[str]:
+    """The words that are meant to the letter: numbers, paths, file names and whatever is quoted."""
+    quoted = re.findall(r"""(?<!\w)(?:"[^"]+"|'[^']+')""", intent)
+    marked = [word for word in intent.split() if re.search(r"\d|[*_.]\w|^~?/\w", word)]
+    return set(words_of(" ".join(quoted + marked))) - _STOP_WORDS
+
+
 @lru_cache(maxsize=10_000)
 def term_of(word: str) -> str:
     """One term for all the forms and synonyms of a word."""

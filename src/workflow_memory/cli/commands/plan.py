@@ -93,7 +93,7 @@ def _show(planned: Planned) -> None:
     output.show(plan.explanation)
     show_steps(planned.previews)
     output.show("risk: ", (plan.risk, _RISK_COLOURS[plan.risk]))
-    for reason in plan.risk_reasons:
+    for reason in plan.risk_reasons if plan.risk == "high" else ():
         output.show((f"  {reason}", "dim"))
 
 
@@ -131,7 +131,7 @@ def _confirm(plan: Plan, *, yes: bool, shown: bool) -> None:
     sys.stdout.flush()
     if yes and not plan.needs_person:
         return
-    refusal = "--yes does not cover a high-risk command that a model wrote"
+    refusal = "--yes does not cover a high-risk command that a model wrote or chose"
     if not prompts.has_person():
         advice = (
             f"{refusal}; confirm it on a terminal" if plan.needs_person else "pass --yes to confirm without a terminal"

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint packages benchmarks
 
 demo: .venv/product
 	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python examples/demo.py
@@ -15,8 +15,11 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+packages: .venv/dev
+	.ci/packages $(PYTHON)
+
 # make benchmarks DATA=FOLDER ONLY="runner anomalies"
-benchmarks: .venv/dev
+benchmarks: .venv/dev .tools/peers .tools/go-task
 	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ONLY)
 
 $(BIN)/python:
@@ -29,3 +32,11 @@ $(BIN)/python:
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ .venv/product
+
+.tools/peers:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet --disable-pip-version-check pypyr poethepoet
+
+# Without micromamba, the benchmark uses a `task` that is on the PATH.
+.tools/go-task:
+	-micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge go-task

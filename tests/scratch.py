@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import pexpect
 import psutil
+import pytest
 
 BIN = Path(sys.executable).parent
 WORKFLOW = str(BIN / "workflow")
@@ -23,6 +26,8 @@ class Home:
         self.cwd.mkdir(parents=True)
         self.config.mkdir()
         self.warnings = []
+        self._refusing = socket.socket()  # bound and not listening, so no test reaches a developer's own Ollama
+        self._refusing.bind(("127.0.0.1", 0))
         self.env = {
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.root),
@@ -31,6 +36,7 @@ class Home:
             "TZ": "UTC",
             "TERM": "xterm-256color",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "OLLAMA_HOST": f"127.0.0.1:{self._refusing.getsockname()[1]}",
         }
         self._started = []
 
@@ -111,12 +117,20 @@ class Home:
         return b"\n".join(path.read_bytes() for path in self.state.rglob("*") if path.is_file())
 
     def close(self):
+        self._refusing.close()
         for process in self._started:
             if isinstance(process, subprocess.Popen):
                 with process:
                     process.kill()
             else:
                 process.close(force=True)
+
+
+def program(name):
+    """The path of a program that a test needs. Without it the test is skipped, except in CI."""
+    if not (path := shutil.which(name)):
+        (pytest.fail if os.environ.get("WORKFLOW_TEST_EVERYTHING") else pytest.skip)(f"{name} is not installed")
+    return path
 
 
 def wait_for(condition):

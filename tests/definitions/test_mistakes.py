@@ -55,6 +55,7 @@ MISTAKES = [
     ("shell: python3\nvariables: [v]\nsteps:\n- print({{v}})", 4, "not a POSIX shell"),
     ("steps: &a [*a]", 1, "unknown anchor"),
     ("steps: " + "[" * 100_000, 1, "nested more than 20"),
+    ("steps:\n- " + "x" * 100_001, 2, "longer than the limit"),
     (BOMB, 6, "with its aliases expanded"),
 ]
 

@@ -1,4 +1,5 @@
 import random
+import signal
 import subprocess
 import sys
 
@@ -63,6 +64,10 @@ def test_a_metric_is_found_in_the_middle_of_much_output(home):
 def test_output_that_cannot_be_written_fails_the_run(home):
     with open("/dev/full", "wb") as full:
         assert "No space left" in home.call("exec", "--", "echo", "hi", stdout=full, status=1).stderr
+
+
+def test_a_parent_that_ignores_its_children_hides_no_failure(home):
+    home.call("exec", "--", "false", status=1, preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
 
 
 def test_no_log_stores_no_output(home):

@@ -9,7 +9,10 @@ import pytest
 from scratch import is_alive, pid_in, wait_for
 
 # A child, an orphan, and a grandchild that ignores TERM in a session of its own.
-STUBBORN = "import os, signal, time; os.setsid(); signal.signal(15, signal.SIG_IGN); print(os.getpid(), flush=True); time.sleep(60)"
+STUBBORN = (
+    "import os, signal, time; os.setsid(); signal.signal(signal.SIGTERM, signal.SIG_IGN); "
+    "print(os.getpid(), flush=True); time.sleep(60)"
+)
 FAMILY = "sleep 60 & echo $! > child; (sleep 60 & echo $! > orphan); wait"
 
 

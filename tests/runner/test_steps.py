@@ -37,7 +37,7 @@ def test_values_reach_commands_env_and_workdir(home):
             cmd: echo "size 12"; echo "size 99" >&2
             outputs: [{name: size, pattern: 'size (\d+)'}, {name: absent, pattern: nothing}]
           - echo "$SECOND|$THIRD|{{one.size}}|{{one.status}}|{{one.absent | default "none"}}|{{optional | default "o"}}"
-          - cmd: echo "{{goal}}|$WORKFLOW_TASK|$OWN|$PWD"; test -f "$WORKFLOW_HINTS" -a -d "$WORKFLOW_RUN_FOLDER/reports"
+          - cmd: echo "{{goal}}|$WORKFLOW_TASK|$OWN|$PWD"; test -f "$WORKFLOW_HINTS" -a -d "$WORKFLOW_RUN_FOLDER"
             env: {OWN: "{{one.size}}"}
             workdir: ..
         """,

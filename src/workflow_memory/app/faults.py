@@ -33,14 +33,14 @@ class Safeguard:
         return "; ".join(f"{' and '.join(lost)}: {cause}" for cause, lost in self._lost.items()) or None
 
 
-def explain(error: Exception, state: Path) -> str:
+def explain(error: Exception, state: Path, *, advise: bool = True) -> str:
     """One line for the user, whatever was raised."""
     if isinstance(error, WorkflowError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
     if type(error) in (sqlite3.DatabaseError, sqlite3.OperationalError):
-        advice = "" if "locked" in str(error) else " (`workflow doctor` says how to mend it)"
+        advice = " (`workflow doctor` says how to mend it)" if advise and "locked" not in str(error) else ""
         return f"{state / 'history.db'}: {error}{advice}"
     return f"internal error: {redact(repr(error))}{_log_bug(error, state)}"
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from workflow_memory.app.analysis import recompute
 from workflow_memory.app.history import find_task_or_run
-from workflow_memory.app.indexing import unindex
+from workflow_memory.app.indexing import scrub_index, unindex
 from workflow_memory.app.tasks import visible_projects
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, WorkflowError
@@ -55,7 +55,9 @@ def carry_out(workspace: Workspace, decision: Decision, *, whatever_their_time: 
     while page := list(islice(covered, runs.PAGE)):
         delete_runs(workspace, page)
         count += len(page)
-    recompute(workspace, key)
+    if count:
+        scrub_index(workspace)
+        recompute(workspace, key)
     return count
 
 

@@ -32,7 +32,6 @@ class Recording:
     ) -> None:
         self.run, self.wiring = run, frontend.wiring
         self.folder: folders.RunFolder | None = None
-        self.data_stream: str | None = None  # carries a command's data rather than its messages, so it is no log
         self._frontend, self._secrets, self._guard, self._keep_output = frontend, secrets, guard, keep_output
         self._logs: dict[str, tuple[str, StepLog]] = {}
         self._started = time.monotonic()
@@ -116,7 +115,7 @@ class Recording:
         return self._logs[step.id][0] if step.id in self._logs else None
 
     def _log(self, output: Output) -> None:
-        if output.step.id in self._logs and output.stream != self.data_stream:
+        if output.step.id in self._logs and not (self.wiring.stdout_is_data and output.stream == "stdout"):
             try:
                 self._logs[output.step.id][1].add(output.stream, output.data)
             except Exception as error:  # spelled out, as this runs for every read of every step

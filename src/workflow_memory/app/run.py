@@ -12,7 +12,7 @@ from msgspec import Struct, field
 from workflow_memory.app import hints
 from workflow_memory.app.analysis import usual_durations
 from workflow_memory.app.faults import Safeguard
-from workflow_memory.app.indexing import index_new_runs
+from workflow_memory.app.indexing import index_briefly
 from workflow_memory.app.intake import store_run, take_in
 from workflow_memory.app.provenance import locate
 from workflow_memory.app.recording import Recording
@@ -26,7 +26,6 @@ from workflow_memory.definitions.model import Step
 from workflow_memory.runner.events import Frontend, RunStarted
 from workflow_memory.runner.execution import execute
 from workflow_memory.runner.job import Call, Job
-from workflow_memory.runner.plumbing import is_data_file
 from workflow_memory.runner.process import Exit
 from workflow_memory.runner.stopping import Stop
 
@@ -52,8 +51,6 @@ def run_task(workspace: Workspace, task: Task, request: Request, frontend: Front
     run, job = resolve(workspace, task, request, frontend, stop)
     guard = Safeguard(workspace.places.state)
     recording = Recording(run, frontend, job.secrets, guard, keep_output=request.keep_output)
-    if job.passthrough and is_data_file(frontend.wiring):
-        recording.data_stream = "stdout"
     report = Report(run, recorded=False)
     with _lock(workspace, task, job, guard), _opened(workspace, recording, job, report):
         usual_ms = _recall(workspace, task, recording, guard)
@@ -137,7 +134,7 @@ def _pass_on(workspace: Workspace, report: Report, guard: Safeguard, *, outermos
     run, config = report.run, workspace.config
     if report.recorded:
         with guard("the run was not indexed"):
-            index_new_runs(workspace)
+            index_briefly(workspace)
         with guard("earlier runs were not consulted"):
             report.remarks = hints.conclude(workspace, run)
     if outermost and any(msgspec.structs.astuple(config.notify)):

@@ -43,12 +43,13 @@ class Workspace:
     def cache(self) -> Path:
         return self.places.state / "cache"
 
-    def tolerate_broken_config(self) -> None:
+    def tolerate_broken_config(self, *, quietly: bool = False) -> None:
         """A typo in the config must neither stop a job nor let the default retention delete anything."""
+        warn: Callable[[str], None] = (lambda _: None) if quietly else self.warn
         try:
-            self.config  # noqa: B018
+            self.config = load_config(self.places.config, warn)
         except FileMistake as mistake:
-            self.warn(f"{mistake}; going on without this file")
+            warn(f"{mistake}; going on without this file")
             self.config = with_environment(Config(log_retention_days=0))
 
     def fork(self) -> "Workspace":

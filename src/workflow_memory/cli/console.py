@@ -1,6 +1,7 @@
 """Draws a run's events on stdout and stderr."""
 
 import os
+import stat
 import sys
 from collections import deque
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -27,6 +28,7 @@ class Console:
         passing = {s: fd for s, fd in self._targets.items() if not quiet or (bare and s == "stdout")}
         person = sys.stdin.isatty() and sys.stderr.isatty()
         self.wiring = Wiring(person=person, stdin=True, stdout=passing.get("stdout"), stderr=passing.get("stderr"))
+        self.wiring.stdout_is_data = bare and not json and _stdout_is_a_file_of_its_own()
         self._runs: dict[str, RunStarted] = {}
         self._unfinished: dict[tuple[str, str], bytes] = {}
         self._mid_line: set[int] = set()
@@ -124,6 +126,11 @@ class Console:
             self._held.add(target, data)
         else:
             output.write_all(target, data)
+
+
+def _stdout_is_a_file_of_its_own() -> bool:
+    """With stderr in it too, the file is a log."""
+    return stat.S_ISREG(os.fstat(1).st_mode) and not os.path.sameopenfile(1, 2)
 
 
 class _Held:

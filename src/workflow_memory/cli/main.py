@@ -10,7 +10,7 @@ from workflow_memory.app.faults import Safeguard, explain
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.cli import output
 from workflow_memory.cli.commands import COMMANDS
-from workflow_memory.cli.parser import choose, command_parser, module_of, overview
+from workflow_memory.cli.parser import choose, module_of, overview, parse_arguments
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.places import find_places
 
@@ -41,9 +41,7 @@ def main(argv: list[str]) -> int:
 
 
 def _dispatch(command: str, arguments: list[str]) -> int:
-    parser = command_parser(command)
-    mixed = command == "run"  # NAME=VALUE may follow a flag
-    args = parser.parse_intermixed_args(arguments) if mixed else parser.parse_args(arguments)
+    args = parse_arguments(command, arguments)
     gc.freeze()
     gc.enable()
     with closing(Workspace(output.warn)) as workspace:

@@ -59,6 +59,12 @@ def command_parser(command: str) -> Parser:
     return parser
 
 
+def parse_arguments(command: str, arguments: list[str]) -> argparse.Namespace:
+    parser = command_parser(command)
+    mixed = command in ("run", "plan")  # NAME=VALUE may follow a flag
+    return parser.parse_intermixed_args(arguments) if mixed else parser.parse_args(arguments)
+
+
 def overview(group: str) -> str:
     """The help of the program, or of a group of commands."""
     if group:

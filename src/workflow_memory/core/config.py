@@ -105,14 +105,14 @@ def _read(path: Path, warn: Callable[[str], None]) -> Config:
         choices = "; choose 'guarded' or 'plain'" if key == "memory.detection" else ""
         raise FileMistake(path, _line_of(key, text), f"{key}: {cause}{choices}") from None
     for key in _unknown_keys(values, config):
-        known = _known_keys(config)
+        known = known_keys(config)
         misplaced = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
         advice = f"; did you mean '{misplaced[0]}'?" if misplaced else did_you_mean(key, known)
         warn(str(FileMistake(path, _line_of(key, text), f"unknown key '{key}'{advice}")))
     return config
 
 
-def _known_keys(config: Config) -> list[str]:
+def known_keys(config: Config) -> list[str]:
     sections = msgspec.structs.asdict(config)
     nested = [f"{name}.{key}" for name, value in sections.items() for key in getattr(value, "__struct_fields__", ())]
     return [*sections, *nested]
@@ -121,7 +121,7 @@ def _known_keys(config: Config) -> list[str]:
 def _unknown_keys(values: dict[str, Any], config: Config) -> list[str]:
     tables = [name for name in values if isinstance(getattr(config, name, None), Struct)]
     given = [*values, *(f"{name}.{key}" for name in tables for key in values[name])]
-    known = _known_keys(config)
+    known = known_keys(config)
     return [key for key in given if key not in known]
 
 

@@ -32,6 +32,7 @@ from workflow_memory.definitions.reading import read_spec
 from workflow_memory.definitions.spec import Env, StepSpec, VariableSpec, WorkflowSpec
 
 MAX_STEPS = 2000
+MAX_STEP_BYTES = 100_000  # Linux refuses an argument of 128 KB
 _NAME = re.compile(r"\w[\w-]{0,99}")
 _KINDS: tuple[StepKind, ...] = ("cmd", "call", "prompt", "checkpoint")
 _ONLY_FOR = {"agent": ("prompt",), "choices": ("checkpoint",), "default": ("checkpoint",), "interactive": ("cmd",)}
@@ -231,6 +232,8 @@ def _check_keys(spec: StepSpec, kind: StepKind, source: str) -> None:
     line = line_of(source)
     if not source.strip():
         raise Mistake(line, "a step is empty")
+    if len(source.encode(errors="replace")) > MAX_STEP_BYTES:
+        raise Mistake(line, f"a step is longer than the limit of {MAX_STEP_BYTES // 1000} KB; move it to a script")
     if "\0" in source:
         raise Mistake(line, "a step contains a NUL, which no command can be given")
     for key, kinds in _ONLY_FOR.items():

@@ -10,7 +10,7 @@ from workflow_memory.runner.context import Context
 from workflow_memory.runner.events import Event, Output, Question, Stream, Wiring
 from workflow_memory.runner.job import Call
 from workflow_memory.runner.masking import StreamMask
-from workflow_memory.runner.plumbing import Plumbing, is_data_file, plumb
+from workflow_memory.runner.plumbing import Plumbing, plumb
 from workflow_memory.runner.process import Command, Exit, stopped
 from workflow_memory.runner.stopping import CTRL_C, Stop
 from workflow_memory.runner.workshop import Workshop
@@ -44,7 +44,7 @@ class Attempt:
         command = context.program(step.argv) if step.argv else context.command(job.definition.shell, step.body)
         if step.interactive:
             return self._interactive(command, stop)
-        if job.passthrough and self.wiring.stdout is not None and is_data_file(self.wiring):
+        if self.wiring.stdout_is_data and self.wiring.stdout is not None:
             return self._into_data_file(command, self.wiring.stdout, stop)
         return self._shop.run(command, self._plumb(stop), self._sink, stop)
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import stat
 import subprocess
 import threading
 from collections.abc import Callable
@@ -45,7 +44,7 @@ class Plumbing(Struct, kw_only=True):
 
 def plumb(wiring: Wiring, *, apart: bool, on_ctrl_c: Callable[[], None], direct_stdout: bool = False) -> Plumbing:
     """`apart` keeps stderr out of stdout even where both go to one place, as capturing outputs needs."""
-    together = not apart and bool(wiring.pane or same_place(wiring.stdout, wiring.stderr))
+    together = not apart and bool(wiring.pane or _same_place(wiring.stdout, wiring.stderr))
     if wiring.stdin and _has_whole_terminal(wiring):
         return _lend_terminal(together, on_ctrl_c)
     # In a session of its own a step could not open /dev/tty, as sudo and ssh do to ask for a password.
@@ -56,14 +55,8 @@ def plumb(wiring: Wiring, *, apart: bool, on_ctrl_c: Callable[[], None], direct_
     return plumbing
 
 
-def same_place(one: int | None, other: int | None) -> bool:
+def _same_place(one: int | None, other: int | None) -> bool:
     return one is not None and other is not None and os.path.sameopenfile(one, other)
-
-
-def is_data_file(wiring: Wiring) -> bool:
-    """Whether stdout goes to a file of its own. With stderr in it too, the file is a log."""
-    target = wiring.stdout
-    return target is not None and stat.S_ISREG(os.fstat(target).st_mode) and not same_place(target, wiring.stderr)
 
 
 def _lend_terminal(together: bool, on_ctrl_c: Callable[[], None]) -> Plumbing:
@@ -100,7 +93,7 @@ def widen(pipe: int) -> bool:
 
 
 def _has_whole_terminal(wiring: Wiring) -> bool:
-    if not (os.isatty(0) and same_place(0, wiring.stdout) and same_place(0, wiring.stderr)):
+    if not (os.isatty(0) and _same_place(0, wiring.stdout) and _same_place(0, wiring.stderr)):
         return False
     try:
         return os.tcgetpgrp(0) == os.getpgrp()  # a background job must not touch it

@@ -90,6 +90,7 @@ def stop_on_signals() -> Iterator[Stop]:
         if not (number == signal.SIGINT and stop.ignores_ctrl_c):
             stop.request(by_signal(number))
 
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # inherited as ignored, it would hide every step's exit status
     numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
     earlier = {n: signal.signal(n, handle) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:

@@ -119,11 +119,7 @@ def read_log(run: Run, step: StepResult) -> str:
 
 def pending(store: Store) -> Iterator[Pending]:
     """The runs that are not known to be in the database, oldest first."""
-    try:
-        run_ids = sorted(os.listdir(store.root / "pending"))
-    except OSError:
-        return
-    for run_id in run_ids:
+    for run_id in sorted(marked(store)):
         marker = store.root / "pending" / run_id
         with suppress(OSError):  # its runner may remove it at any moment
             live = _is_locked(marker)
@@ -131,6 +127,20 @@ def pending(store: Store) -> Iterator[Pending]:
                 yield Pending(run, live)
             elif not live and abs(time.time() - marker.stat().st_mtime) > _OPENING_SECONDS:
                 marker.unlink()
+
+
+def marked(store: Store) -> set[str]:
+    """The ids of the runs that have a marker."""
+    try:
+        return set(os.listdir(store.root / "pending"))
+    except OSError:
+        return set()
+
+
+def all_folders(store: Store) -> list[Path]:
+    """Every run's folder, oldest first."""
+    root = store.root / "runs"
+    return sorted(path for path in root.iterdir() if path.is_dir()) if root.is_dir() else []
 
 
 def mark_recorded(store: Store, run_id: str) -> None:

@@ -52,6 +52,17 @@ def erase(root: Path, kind: str, subjects: set[str]) -> None:
         replace_file(root / FILE_NAME, b"".join(line + b"\n" for line in kept), durable=True)
 
 
+def set_damaged_lines_aside(root: Path) -> Path:
+    """Move the lines that cannot be read to a file of their own, for a person to look at."""
+    aside = root / f"{FILE_NAME}.damaged"
+    with locked(root / "journal.lock"):
+        lines = _lines(root)
+        with open(aside, "ab", opener=private) as file:
+            file.writelines(line + b"\n" for line in lines if not _parse(line))
+        replace_file(root / FILE_NAME, b"".join(line + b"\n" for line in lines if _parse(line)), durable=True)
+    return aside
+
+
 def read(root: Path) -> tuple[list[Decision], list[int]]:
     """The decisions, and the numbers of the lines that are damaged."""
     parsed = [_parse(line) for line in _lines(root)]

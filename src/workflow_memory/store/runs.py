@@ -52,6 +52,14 @@ def get(store: Store, run_id: str) -> Run | None:
     return next(iter(select(store, "WHERE run_id = ?", run_id)), None)
 
 
+def is_stored(store: Store, run_id: str) -> bool:
+    return bool(store.db.execute("SELECT 1 FROM runs WHERE run_id = ?", (run_id,)).fetchall())
+
+
+def count(store: Store) -> int:
+    return int(store.db.execute("SELECT count(*) FROM runs").fetchone()[0])
+
+
 def ids_containing(store: Store, part: str, limit: int) -> list[str]:
     rows = store.db.execute("SELECT run_id FROM runs WHERE instr(run_id, ?) LIMIT ?", (part, limit)).fetchall()
     return [run_id for (run_id,) in rows]

@@ -1,0 +1,194 @@
+"""Memory never breaks the job, and no finished run is lost or doubled."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from scratch import WORKFLOW, wait_for
+
+JOB = 'echo out; echo report > "$WORKFLOW_RUN_FOLDER/reports/r"; exit 5'
+
+
+def assert_job_unharmed(done, cause):
+    """The step's own output and status, and one warning."""
+    warnings = [line for line in done.stderr.splitlines() if line.startswith("warning:")]
+    assert (done.returncode, done.stdout, len(warnings)) == (5, "out\n", 1), done.stderr
+    assert cause in warnings[0]
+
+
+def run_ids(home):
+    return [run["run_id"] for run in home.json("runs", "--limit", 0)]
+
+
+def test_a_locked_database_costs_a_warning_and_the_run_is_taken_in_later(home):
+    home.define("t", {"steps": [JOB]})
+    home.call("run", "t", status=5)
+    with closing(sqlite3.connect(home.state / "history.db")) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        assert_job_unharmed(home.call("run", "t", status=5), "locked")
+    assert [run["status"] for run in home.json("runs")] == ["failed", "failed"]
+    assert list((home.state / "pending").iterdir()) == []
+
+
+def test_a_state_folder_that_cannot_be_made_costs_a_warning(home):
+    home.define("t", {"lock": True, "steps": [JOB]})
+    home.state.write_text("a file is in the way")
+    assert_job_unharmed(home.call("run", "t", status=5), "not recorded")
+    assert "state" in home.call("doctor", status=1).stdout
+
+
+def without_privileges():
+    """Root ignores permissions, unless it gives up the capabilities to."""
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to be bound by permissions")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search,-fowner"]
+
+
+def test_a_read_only_home_still_runs_jobs_and_shows_history(home):
+    home.define("t", {"steps": [JOB]})
+    home.call("run", "t", status=5)
+    subprocess.run(["chmod", "-R", "a-w", home.root], check=True)
+
+    def call(*args):
+        command = [*without_privileges(), WORKFLOW, *args]
+        return subprocess.run(command, env=home.env, cwd=home.cwd, text=True, capture_output=True)
+
+    try:
+        assert_job_unharmed(call("run", "t"), "not recorded")
+        assert len(json.loads(call("runs", "--json").stdout)) == 1
+        assert "cannot be written" in call("doctor").stdout
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", home.root], check=True)
+
+
+@pytest.mark.parametrize("room", [0, 3000])
+def test_a_full_disk_costs_a_warning(home, room):
+    """A limit on the size of files fails writes as a full disk does, and needs no mount."""
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    home.define("t", {"steps": ["seq 5000 >&2", "echo out; exit 5"]})
+    home.call("run", "t", status=5)
+    done = home.call("run", "t", status=5, preexec_fn=fill, env={"PYTHONDONTWRITEBYTECODE": "1"})
+    assert_job_unharmed(done, "not recorded")
+    assert len(run_ids(home)) == (2 if room else 1)  # with a little room, the result reached its folder
+
+
+@pytest.mark.parametrize("keep", [0, 0.01, 0.6], ids=["emptied", "a stump", "cut short"])
+def test_repair_recovers_runs_and_notes_after_the_database_is_truncated(home, keep):
+    runs = [home.json("exec", "--name", "t", "--", "echo", word)["run_id"] for word in ("walrus", "purged", "third")]
+    note = home.json("memory", "note", "mind the walrus", "--flow", "t")
+    home.call("memory", "purge", runs.pop(1))
+    database = home.state / "history.db"
+    os.truncate(database, int(database.stat().st_size * keep))
+    runs.append(home.json("exec", "--name", "t", "--", "true")["run_id"])
+    assert "doctor --repair" in home.call("doctor", status=1).stdout
+    assert "from their folders" in home.call("doctor", "--repair").stdout
+    assert run_ids(home) == runs[::-1]
+    assert [kept["memory_id"] for kept in home.json("memory", "list")] == [note["memory_id"]]
+    assert runs[0] in [hit["run_id"] for hit in home.json("history", "query", "walrus")["results"]]
+    assert bool(list(home.state.glob("history.db.corrupt-*"))) == bool(keep)
+
+
+def test_repair_salvages_imported_runs_and_says_what_it_could_not(home):
+    rows = [f"old,2099-01-01T00:{n // 60:02}:{n % 60:02}Z,1000,success\n" for n in range(3000)]
+    (home.cwd / "runs.csv").write_text("task,started_at,duration_ms,status\n" + "".join(rows))
+    home.call("memory", "import", "runs.csv")
+    database = home.state / "history.db"
+    with database.open("r+b") as file:
+        data = file.read()
+        file.seek(data.rindex(b"successimport") // 4096 * 4096)
+        file.write(bytes(4096))
+    report = home.json("doctor", "--repair")
+    assert "could not be read" in report["lost"][0]
+    assert 2900 < len(run_ids(home)) < 3000
+
+
+def test_damaged_folders_and_journal_lines_break_no_command_and_are_mended(home):
+    run = home.json("exec", "--name", "t", "--", "echo", "walrus")
+    home.call("memory", "note", "first", "--flow", "t")
+    for path in (*Path(run["run_folder"]).glob("*.*json"), *(home.state / "index").iterdir()):
+        os.truncate(path, path.stat().st_size // 2)
+    (home.state / "runs/stump").mkdir()
+    with (home.state / "journal.ndjson").open("a") as journal:
+        journal.write('{"version":1,"kind":"no')
+    home.call("memory", "note", "second", "--flow", "t")
+    assert home.call("logs", "t").stdout == "walrus\n"
+    assert home.json("history", "query", "walrus")["results"]
+    home.call("doctor", status=1)
+    assert len(home.json("doctor", "--repair")["lost"]) == 2
+    assert json.loads(Path(run["run_folder"], "result.json").read_text())["status"] == "success"
+    (home.state / "history.db").unlink()
+    assert len(home.json("memory", "list")) == 2
+
+
+def test_kill_9_at_random_moments_of_runs_and_migrations_loses_and_doubles_nothing(home):
+    home.define("t", {"steps": ["echo $WORKFLOW_RUN_ID >> started", "echo two"]})
+    began = time.monotonic()
+    home.call("run", "t")
+    span, rng = time.monotonic() - began, random.Random(9)
+    for attempt in range(16):
+        if attempt < 6:  # so that the kill may meet a migration
+            (home.state / "history.db").unlink(missing_ok=True)
+            (home.state / "history.db-journal").unlink(missing_ok=True)
+        runner = home.start("run", "t")
+        time.sleep(span * rng.uniform(0.2, 0.8))
+        runner.kill()
+        runner.wait()
+    home.call("doctor", "--repair")
+    recorded = run_ids(home)
+    assert len(recorded) == len(set(recorded)) and set((home.cwd / "started").read_text().split()) <= set(recorded)
+    assert {run["status"] for run in home.json("runs", "--limit", 0)} <= {"success", "interrupted"}
+
+
+def test_an_import_that_is_killed_is_completed_by_repeating_it(home):
+    rows = [
+        f"t{n % 5},2099-01-{1 + n // 1440:02}T{n // 60 % 24:02}:{n % 60:02}:00Z,{1000 + n % 7},ok\n"
+        for n in range(12000)
+    ]
+    (home.cwd / "runs.csv").write_text("task,started_at,duration_ms,status\n" + "".join(rows))
+    home.call("runs")
+    importer, empty = home.start("memory", "import", "runs.csv"), (home.state / "history.db").stat().st_size
+    wait_for(lambda: (home.state / "history.db").stat().st_size > empty + 500_000)
+    importer.send_signal(signal.SIGKILL)
+    importer.wait()
+    home.call("memory", "import", "runs.csv")
+    assert sum(task["runs"] > 0 for task in home.json("memory", "health")) == 5
+    assert len(set(recorded := run_ids(home))) == len(recorded) == 12000
+
+
+def test_a_reader_that_stalls_holds_no_writer_up(home):
+    rows = [f"old,2099-01-01T00:{n // 60:02}:{n % 60:02}Z,1000,success\n" for n in range(3000)]
+    (home.cwd / "runs.csv").write_text("task,started_at,duration_ms,status\n" + "".join(rows))
+    home.call("memory", "import", "runs.csv")
+    reader = home.start("memory", "export")  # nobody reads its pipe, as under `less`
+    reader.stdout.readline()
+    assert home.call("exec", "--", "true").stderr == ""
+    assert reader.poll() is None
+
+
+def test_a_clock_set_back_loses_no_run_and_bends_no_duration(home):
+    set_back = (
+        "import time; real = time.time_ns; time.time_ns = lambda: real() - 400 * 86400 * 10**9; "
+        "from workflow_memory.__main__ import main; main()"
+    )
+    home.define("t", "steps: [echo hi]")
+    for command in [[WORKFLOW]] * 3 + [[sys.executable, "-c", set_back]] * 2 + [[WORKFLOW]]:
+        done = subprocess.run([*command, "run", "t"], env=home.env, cwd=home.cwd, capture_output=True, text=True)
+        assert done.returncode == 0 and "warning" not in done.stderr
+    runs = home.json("runs")
+    assert len(runs) == 6 and all(0 <= run["duration_ms"] < 60_000 for run in runs)
+    assert {row["count"] for row in home.json("memory", "baseline", "t")} == {6}

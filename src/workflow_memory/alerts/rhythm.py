@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import median_high
+from typing import NamedTuple
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
 
@@ -26,6 +27,11 @@ BUSY_SHARE = 0.9  # a task that runs for this much of its period is in a loop, n
 MIN_GRACE, MAX_GRACE = 5 * MINUTE, 2 * DAY  # half a period otherwise
 
 
+class Due(NamedTuple):
+    expected_at: float
+    missed_at: float
+
+
 def beat(starts: Sequence[float], duration: float) -> float | None:
     """The usual time between runs, if they are clearly regular. `starts` ascend, and `duration` is the usual one."""
     events = _events(starts)
@@ -35,12 +41,13 @@ def beat(starts: Sequence[float], duration: float) -> float | None:
     period = median_high(gaps)
     if BUSY_SHARE * period < duration <= period:
         return None
-    regular = _mostly([_on_beat(gap, period) for gap in gaps]) or any(_repeats(events, c, period) for c in (DAY, WEEK))
-    return period if regular else None
+    if _mostly([_on_beat(gap, period) for gap in gaps]):
+        return period
+    short = sorted(gaps)[len(gaps) // 4]  # of an uneven schedule, whose longer gaps `due` treats as pauses
+    return short if any(_repeats(events, cycle, period) for cycle in (DAY, WEEK)) else None
 
 
-def due(starts: Sequence[float], period: float) -> float:
-    """The time after which the next run counts as missed."""
+def due(starts: Sequence[float], period: float) -> Due:
     last = starts[-1]
     knows_the_week = last - starts[0] >= WEEK - MAX_JITTER
     cycle = WEEK if knows_the_week else DAY
@@ -50,7 +57,7 @@ def due(starts: Sequence[float], period: float) -> float:
         while _on_weekend(last + pause):
             pause += DAY
     clock_change = HOUR if pause > 2 * period else 0
-    return last + pause + clock_change + min(max(period / 2, MIN_GRACE), MAX_GRACE)
+    return Due(last + pause, last + pause + clock_change + min(max(period / 2, MIN_GRACE), MAX_GRACE))
 
 
 def _events(starts: Sequence[float]) -> list[float]:

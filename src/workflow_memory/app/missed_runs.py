@@ -14,7 +14,7 @@ from workflow_memory.app.listing import defined_tasks, key_of
 from workflow_memory.app.sync import last_synced
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Anomaly, Run
-from workflow_memory.core.times import format_duration, format_instant, now, to_ms
+from workflow_memory.core.times import format_duration, format_instant, from_ms, now, to_ms
 
 FRESH_SYNC = timedelta(minutes=5)  # after this, other hosts may have run without our knowing
 MEMBER_METRIC = "host_silence_ms"  # marks one silent host of a pool, which its neighbours' runs do not resolve
@@ -80,10 +80,11 @@ class _Lookout:
         if period is None or moment.timestamp() < starts[-1] + period:
             return None
         history = queries.timings(self._store, owner, since_ms=to_ms(last.started_at) - rhythm.LOOK_BACK * 1000)
-        # Another host's run is heard of only when it has ended.
-        if moment.timestamp() <= rhythm.due([start for start, _ in history], period) + median(durations):
+        due = rhythm.due([start for start, _ in history], period)
+        if moment.timestamp() <= due.missed_at + median(durations):  # another host's run is heard of when it ends
             return None
-        return _Lateness(period * 1000, f"it usually runs every {format_duration(period * 1000)}")
+        expected_at = format_instant(from_ms(round(due.expected_at * 1000)))
+        return _Lateness(period * 1000, f"by its rhythm, the next run was due at {expected_at}")
 
 
 def _anomaly(owner: Owner, last: Run, late: _Lateness, moment: datetime) -> Anomaly:

@@ -60,6 +60,7 @@ def _shareable(run: Run) -> Run:
         project=run.project or None,
         goal=run.goal and _head(run.goal),
         variables=_values(run.variables),
+        git_commit=run.git_commit if (run.git_commit or "").isalnum() else None,  # `why` hands it to git
         output=_tail(run.output),
         steps=[_shareable_step(step) for step in run.steps],
         command=None,

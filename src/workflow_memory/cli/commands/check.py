@@ -11,6 +11,7 @@ Examples:
 from argparse import ArgumentParser, Namespace
 
 from workflow_memory.app.check import Verdict, check
+from workflow_memory.app.faults import explain
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.cli import output
 from workflow_memory.cli.arguments import add_json
@@ -26,7 +27,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace, workspace: Workspace) -> int:
-    verdict = check(workspace)
+    try:
+        verdict = check(workspace)
+    except Exception as error:
+        if not args.json:  # Nagios does not read stderr
+            output.show(f"WORKFLOW UNKNOWN - {_text(explain(error, workspace.places.state))}")
+        raise
     if args.json:
         output.show_json(verdict)
     elif verdict.anomalies or not args.quiet:

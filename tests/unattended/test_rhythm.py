@@ -1,0 +1,89 @@
+"""Schedules as lists of times: none is ever late while it keeps going, and each is missed soon after it stops."""
+
+import random
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from workflow_memory.alerts.rhythm import DAY, HOUR, LOOK_BACK, MINUTE, RECENT_RUNS, WEEK, beat, due
+
+MONDAY = datetime(2026, 3, 2, tzinfo=UTC)  # Europe changes its clocks four weeks later
+WORKDAYS = range(5)
+
+
+@pytest.fixture(autouse=True)
+def in_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def cron(hours, minutes=(0,), weekdays=range(7), days=42, zone=UTC, jitter=0):
+    delay = random.Random(1).uniform
+    dates = (MONDAY.replace(tzinfo=zone) + timedelta(days=day) for day in range(days))
+    moments = (d.replace(hour=h, minute=m) for d in dates if d.weekday() in weekdays for h in hours for m in minutes)
+    return [moment.timestamp() + delay(0, jitter) for moment in moments]
+
+
+def deadline(starts, duration=1):
+    period = beat(starts[-RECENT_RUNS:], duration)
+    return period and due([start for start in starts if start >= starts[-1] - LOOK_BACK], period).missed_at
+
+
+BERLIN = ZoneInfo("Europe/Berlin")
+SCHEDULES = {  # each with how long after its next run was due it is missed, at most
+    "every five minutes": (cron(range(24), range(0, 60, 5), days=9, jitter=2), 6 * MINUTE),
+    "hourly": (cron(range(24), days=15, jitter=200), HOUR),
+    "nightly": (cron([3], zone=BERLIN, jitter=30 * MINUTE), 14 * HOUR),
+    "on weekdays": (cron([3], weekdays=WORKDAYS, zone=BERLIN, jitter=60), 15 * HOUR),
+    "hourly on weekdays": (cron(range(24), weekdays=WORKDAYS, days=21), 2 * DAY + 2 * HOUR),
+    "in office hours": (cron(range(9, 17), (0, 30), WORKDAYS, zone=BERLIN), 3 * DAY),
+    "twice a night": (cron([1, 5]), 12 * HOUR),
+    "mondays and thursdays": (cron([6], weekdays=(0, 3), days=70), 3 * DAY + HOUR),
+    "in a nightly burst": (cron([3], range(0, 10, 2)), DAY + 2 * HOUR),
+    "weekly": (cron([4], weekdays=[6], days=84), 2 * DAY),
+    "monthly": ([datetime(2025, month, 1, tzinfo=UTC).timestamp() for month in range(1, 13)], 5 * DAY),
+}
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_a_schedule_that_keeps_going_is_never_late(name):
+    starts, _ = SCHEDULES[name]
+    day_of_learning = starts[0] + DAY  # the first night off cannot be told from a stop
+    for count in range(1, len(starts), 1 + len(starts) // 700):
+        limit = deadline(starts[:count])
+        assert limit is None or starts[count] <= max(limit, day_of_learning), count
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_a_schedule_that_stops_is_missed_soon(name):
+    starts, within = SCHEDULES[name]
+    for count in range(len(starts) - min(40, len(starts) // 3), len(starts)):
+        assert deadline(starts[:count]) <= starts[count] + within, count
+
+
+def test_a_run_by_hand_and_an_outage_neither_break_a_rhythm_nor_loosen_it():
+    nights = cron([3], days=30)
+    starts = sorted([*nights[:22], nights[25] + 11 * HOUR, *nights[25:]])
+    assert deadline(starts) == starts[-1] + 1.5 * DAY
+
+
+def test_irregular_use_is_hardly_ever_a_rhythm():
+    chance, found = random.Random(2), 0
+    for count in [6, 8, 12, 20, 60] * 200:
+        whenever = list(accumulate(chance.expovariate(1 / chance.choice([HOUR, DAY, WEEK])) for _ in range(count)))
+        workdays = [start + chance.uniform(0, 9 * HOUR) for start in cron([9], weekdays=WORKDAYS, days=90)[:count]]
+        found += bool(beat(whenever, 1)) + bool(beat(workdays, 1))
+    assert found <= 10
+
+
+def test_trying_things_out_and_loops_are_no_rhythm():
+    assert beat([n * 0.2 for n in range(60)], 0.1) is None
+    assert beat([n * MINUTE for n in range(10)], 1) is None
+    assert beat([n * 3 * MINUTE for n in range(20)], 3 * MINUTE - 0.2) is None
+    assert beat(cron([3], days=5), 1) is None

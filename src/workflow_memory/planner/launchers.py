@@ -8,6 +8,7 @@ from workflow_memory.definitions.quoting import POSIX_SHELLS
 
 SHELLS = POSIX_SHELLS | {"fish", "csh", "tcsh"}
 MAX_OWN_WORDS = 30  # of a launcher, before the command that it starts
+MAX_GUESSED_WORDS = 100  # with that command; it bounds the work when launchers start launchers
 
 Words = tuple[str, ...]
 
@@ -37,8 +38,7 @@ class Launch(NamedTuple):
 
 
 def program_of(words: Words) -> str:
-    """`/bin/rm` is `rm`, but `./ls` is somebody's script."""
-    return re.sub(r"^(/usr(/local)?|/opt/homebrew)?/s?bin/", "", words[0]) if words else ""
+    return words[0].rpartition("/")[2] if words else ""
 
 
 def launched_by(words: Words) -> Launch:
@@ -55,7 +55,7 @@ def launched_by(words: Words) -> Launch:
         starts = [place + 1 for place, word in enumerate(arguments) if word in _EXEC_OPTIONS[program]]
         return Launch([shlex.join(_up_to_terminator(arguments[start:])) for start in starts])
     if program in _LAUNCHERS or _LAUNCHING_VERBS.intersection(arguments[:MAX_OWN_WORDS]):
-        tails = [shlex.join(arguments[start:]) for start in range(min(len(arguments), MAX_OWN_WORDS))]
+        tails = [shlex.join(arguments[start:MAX_GUESSED_WORDS]) for start in range(min(len(arguments), MAX_OWN_WORDS))]
         return Launch(tails + [word for word in arguments if " " in word], guessed=True)
     return Launch([])
 

@@ -128,7 +128,7 @@ def _without_prose(program: str, arguments: Sequence[str]) -> Sequence[str]:
 
 
 def _is_reader(program: str, arguments: str) -> bool:
-    if re.fullmatch(_READERS, program, re.VERBOSE) or (arguments in ("--version", "--help") and "/" not in program):
+    if re.fullmatch(_READERS, program, re.VERBOSE) or arguments in ("--version", "--help"):
         return True
     verbs = next((verbs for names, verbs in _READING_VERBS.items() if re.fullmatch(names, program)), None)
     return bool(verbs and re.match(rf"(?:{_GLOBAL_OPTION})*(?:{verbs})( |$)", arguments))

@@ -30,6 +30,7 @@ TOO_DEEP = Effect("high", "is nested too deeply to judge")
 
 _DOWNLOADERS = {"curl", "wget", "fetch", "http", "https", "xh", "aria2c", "nc", "ncat"}
 _EVALUATORS = {*SHELLS, "eval", "source", "."}
+_SYSTEM_PROGRAMS = r"(/usr(/local)?|/opt/homebrew)?/s?bin/[^/]+"
 _HARMLESS_TARGETS = r"/dev/(null|stdout|stderr|tty|fd/\d+)"
 _DISKS = r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper/).*"
 
@@ -63,7 +64,10 @@ def _findings(script: str) -> tuple[Finding, ...]:
             found += _of_redirect(node)
         elif node.type == "heredoc_redirect":
             found += _of_heredoc(node)
-    found += _of_assignments(root)
+    if "=" in script and "$" in script:
+        found += _of_assignments(root)
+    if (joined := re.sub(r"(?<=\S)\\\n(?=\S)", "", script)) != script:  # the parser takes a split word for two
+        found += _if_high(joined)
     return tuple(dict.fromkeys(finding for finding in found if finding.effect != READS))
 
 
@@ -71,9 +75,9 @@ def _of_words(words: Words) -> Iterator[Finding]:
     if not words:
         return
     launch, program = launched_by(words), program_of(words)
-    if not launch.only:
-        by_name = effect_of(program.rpartition("/")[2], words[1:])
-        yield Finding(CHANGES if "/" in program and by_name == READS else by_name, " ".join(words))
+    effect = READS if launch.only else effect_of(program, words[1:])
+    is_own_script = "/" in words[0] and not re.fullmatch(_SYSTEM_PROGRAMS, words[0])  # `./ls` may do anything
+    yield Finding(CHANGES if is_own_script and effect == READS else effect, " ".join(words))
     for script in launch.scripts:
         yield from _if_high(script) if launch.guessed else _findings(script)
 
@@ -86,11 +90,15 @@ def _if_high(script: str) -> Iterator[Finding]:
 def _of_input(command: Node) -> Iterator[Finding]:
     """For a program that runs what it is fed: through a pipe, a here-document or a substitution."""
     words = _innermost(_words(command))
-    program, piped, documents = program_of(words), list(_upstream(command)), list(_documents(command))
+    program = program_of(words)
+    evaluates = program in _EVALUATORS or is_interpreter(program) or text_of(command).startswith(("$(", "`"))
+    if not (evaluates or is_database_client(program) or program == "ssh"):
+        return
+    piped, documents = list(_upstream(command)), list(_documents(command))
     shown = " | ".join(map(text_of, [*piped, command]))
     if is_database_client(program) and (piped or documents):
         yield Finding(effect_of(program, [*map(text_of, piped), *documents]), shown)
-    elif program in _EVALUATORS or is_interpreter(program) or program.startswith(("$(", "`")):
+    elif evaluates:
         fed = piped if _reads_code_from_stdin(words) else []
         if any(map(_downloads, [*fed, *command.children])):
             yield Finding(RUNS_DOWNLOAD, shown)

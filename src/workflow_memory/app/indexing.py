@@ -1,5 +1,6 @@
 """Keeps the history index in step with the stored runs."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.recall import index_file, queries
-from workflow_memory.recall.documents import is_rotated, read_document
+from workflow_memory.recall.documents import read_document
 from workflow_memory.recall.index import Index, Progress
 from workflow_memory.recall.index_file import IndexBusy, IndexDamaged, NoFullTextSearch
 from workflow_memory.store.database import Store
@@ -86,7 +87,7 @@ def _add_arrivals(store: Store, index: Index) -> int:
     arrivals = queries.arrivals_with_text(store, progress.seq, last.seq, _TURN_RUNS)
     deadline = time.monotonic() + _TURN_SECONDS
     for count, (seq, run) in enumerate(arrivals.items(), 1):
-        if not is_rotated(run, store.host_id):
+        if not run.run_folder or os.path.isdir(run.run_folder):  # a folder that has gone was meant to be forgotten
             index.add(run, read_document(run))
         if seq < last.seq and (count == _TURN_RUNS or time.monotonic() > deadline):
             index.advance(Progress(seq, run.run_id))

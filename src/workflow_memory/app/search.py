@@ -23,7 +23,6 @@ from workflow_memory.recall.search import find_matches
 from workflow_memory.store import decisions, folders, runs
 
 _SPARE_CANDIDATES = 9  # beyond the budget, to stand in for those that the gate turns away
-_MAX_TOPICS = 24
 _ENDINGS = {"success": "passed", "timedout": "timed out", "interrupted": "was interrupted"}
 
 
@@ -52,7 +51,7 @@ def hints_for_intent(workspace: Workspace, text: str, limit: int = 3) -> list[Hi
 
 def run_candidates(workspace: Workspace, goal: str, scopes: Sequence[str], budget: int) -> list[Candidate]:
     """Scored like notes, by the share of the goal's topics that they mention. BM25 orders those that tie."""
-    topics = terms.topic_terms(goal)[:_MAX_TOPICS]
+    topics = terms.topic_terms(goal)
     candidates = []
     for hit, matched in _search(workspace, topics, topics, scopes, budget + _SPARE_CANDIDATES, patient=False):
         hit.score = round(matched / len(topics), 3)
@@ -67,7 +66,7 @@ def note_candidates(notes: Sequence[Note], goal: str | None) -> list[Candidate]:
         words = (note.flow, " ".join(note.text.lower().split()))
         if note.pinned or words not in unique or not unique[words].pinned:
             unique[words] = note
-    topics = terms.topic_terms(goal or "")[:_MAX_TOPICS]
+    topics = terms.topic_terms(goal or "")
     counts = count_matches([note.text for note in unique.values()], topics)
     return [
         Candidate(_note_hit(note, round(count / max(1, len(topics)), 3)), pinned=note.pinned)

@@ -45,7 +45,7 @@ class Explanation(Struct, kw_only=True):
     started_at: datetime
     step: str | None
     message: str | None  # why the step failed, where its status does not say
-    anomalies: list[Anomaly]
+    anomalies: list[Anomaly]  # gravest first
     unusual_lines: list[str]
     unusual_line_count: int
     last_good_run: GoodRun | None
@@ -59,6 +59,7 @@ def explain(workspace: Workspace, reference: str | None = None, *, asked_by: Run
     run = target if isinstance(target, Run) else _latest_wrong(workspace, target)
     if run is None:
         return None
+    run.anomalies.sort(key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
     good = _good_runs(workspace, run)
     step = failing_step(run) or _anomalous_step(run)
     usual = usual_shapes(_output(each, step) for each in good)
@@ -118,8 +119,7 @@ def _good_runs(workspace: Workspace, run: Run) -> list[Run]:
 
 
 def _anomalous_step(run: Run) -> StepResult | None:
-    gravest = sorted(run.anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
-    named = (step for anomaly in gravest for step in run.steps if step.id == anomaly.step)
+    named = (step for anomaly in run.anomalies for step in run.steps if step.id == anomaly.step)
     return next(named, run.steps[0] if len(run.steps) == 1 else None)
 
 

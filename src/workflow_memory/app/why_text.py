@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from workflow_memory.app.precedents import Precedent
 from workflow_memory.app.why import Explanation
 from workflow_memory.core.ids import short_id
-from workflow_memory.core.records import FAILURES, SEVERITIES
+from workflow_memory.core.records import FAILURES
 from workflow_memory.core.text import counted, one_line
 from workflow_memory.core.times import format_day, format_instant
 from workflow_memory.recall.changes import Changes
@@ -26,8 +26,7 @@ class Line(NamedTuple):
 
 def describe(why: Explanation) -> list[Line]:
     lines = [Line(_title(why), "title")]
-    gravest = sorted(why.anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
-    lines += _evidence([f"[{anomaly.severity}] {anomaly.message}" for anomaly in gravest[:_ANOMALY_ROWS]])
+    lines += _evidence([f"[{anomaly.severity}] {anomaly.message}" for anomaly in why.anomalies[:_ANOMALY_ROWS]])
     for heading, evidence in _sections(why):
         lines += [Line(heading, "heading"), *_evidence(evidence)]
     return lines

@@ -29,7 +29,7 @@ class Changes(Struct, kw_only=True):
 
 
 def changes_between(earlier: Run, later: Run, checkout: Checkout | None) -> Changes:
-    redefined = _differ(earlier.definition_hash, later.definition_hash)
+    diff = _diff(_definition(earlier), _definition(later))
     names = dict.fromkeys([*earlier.variables, *later.variables])
     variables = [Difference(name, earlier.variables.get(name), later.variables.get(name)) for name in names]
     place = [
@@ -39,8 +39,8 @@ def changes_between(earlier: Run, later: Run, checkout: Checkout | None) -> Chan
     ]
     return Changes(
         commits=_commits(earlier.git_commit or "", later.git_commit or "", checkout),
-        definition_changed=redefined,
-        definition_diff=_diff(_definition(earlier), _definition(later)) if redefined else [],
+        definition_changed=bool(diff) or _differ(earlier.definition_hash, later.definition_hash),
+        definition_diff=diff,
         variables=[each for each in variables if each.before != each.after],
         place=[each for each in place if _differ(each.before, each.after)],
     )
@@ -68,9 +68,9 @@ def _definition(run: Run) -> str | None:
 
 
 def _diff(before: str | None, after: str | None) -> list[str]:
+    if before is None or after is None or before == after:
+        return []
     import difflib
 
-    if before is None or after is None:
-        return []
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
     return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")][:MAX_DIFF_LINES]

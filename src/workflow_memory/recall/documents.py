@@ -1,6 +1,5 @@
 """What a run has to say, as the text that is indexed."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -36,13 +35,6 @@ def read_document(run: Run) -> Document:
     goal, body, labels = run.goal or "", _bounded([_without_echoes(text) for text in said]), _bounded(about)
     subject = (run.project, run.task, run.status, " ".join(goal.lower().split()))
     return Document(goal, body, labels, mark(*subject, body, labels), f"run-{mark(*subject, shape(body))[:12]}")
-
-
-def is_rotated(run: Run, own_host_id: str) -> bool:
-    """Whether only its measurements are left. Imported runs, and other hosts', never had a folder here."""
-    if run.run_folder:
-        return not os.path.isdir(run.run_folder)
-    return run.origin != "import" and run.host_id == own_host_id
 
 
 def is_echo(line: str) -> bool:

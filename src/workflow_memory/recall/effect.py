@@ -13,8 +13,8 @@ Verdict = Literal["harmful", "helpful", "unresolved", "not_enough_data"]
 DECISIVE = 20.0
 SUSPECT = 3.0  # worth a lower rank, which costs little if it is wrong
 MIN_RUNS = 5  # on each side, below which "unresolved" would claim too much
-SIZES = (0.25, 0.4, 0.5, 0.6)  # of harm, as a drop in the success rate; each gets an equal part of the stake
-_PRIOR_RUNS = 8  # the estimated success rate starts at a half, with the weight of this many runs
+SIZES = (0.05, 0.1, 0.2, 0.4, 0.5, 0.6)  # of harm, as a drop in the success rate; each gets an equal part of the stake
+_PRIOR_RUNS = 12  # the estimated success rate starts at a half, with the weight of this many runs
 _MAX_LOSS = 0.85  # of the stake, on one run
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.core.times import to_ms
 from workflow_memory.recall.documents import Document
-from workflow_memory.recall.marks import mark
+from workflow_memory.recall.marks import mark, name_parts
 
 VERSION = 1
 _TOKENIZER = "tokenize = 'porter unicode61 remove_diacritics 2'"
@@ -19,10 +19,10 @@ _SCHEMA = (
     "CREATE TABLE documents (id INTEGER PRIMARY KEY, identity TEXT NOT NULL UNIQUE, memory_id TEXT NOT NULL)",
     "CREATE TABLE runs (run_id TEXT PRIMARY KEY, document INTEGER NOT NULL, started_at INTEGER NOT NULL) WITHOUT ROWID",
     "CREATE INDEX runs_by_document ON runs (document, started_at)",
-    f"CREATE VIRTUAL TABLE words USING fts5(goal, body, about, scope, {_TOKENIZER})",
+    f"CREATE VIRTUAL TABLE words USING fts5(goal, body, parts, about, scope, {_TOKENIZER})",
     f"PRAGMA user_version = {VERSION}",
 )
-_SCORE = "-bm25(words, 2, 1, 0.5, 0)"  # a goal is a person's own summary, so its words count double
+_SCORE = "-bm25(words, 3, 1, 0.5, 0.5, 0)"  # by column: a goal is a person's own summary, so it counts most
 
 
 class Progress(NamedTuple):
@@ -72,8 +72,9 @@ class Index:
         db = self._db
         added = db.execute("INSERT OR IGNORE INTO documents (identity, memory_id) VALUES (?, ?)", (identity, memory_id))
         if added.rowcount:
-            row = (added.lastrowid, goal, body, about, f"{project_scope(run.project)} {task_scope(run.key)}")
-            db.execute("INSERT INTO words (rowid, goal, body, about, scope) VALUES (?, ?, ?, ?, ?)", row)
+            parts, scope = " ".join(name_parts(f"{goal} {body}")), f"{project_scope(run.project)} {task_scope(run.key)}"
+            row = (added.lastrowid, goal, body, parts, about, scope)
+            db.execute("INSERT INTO words (rowid, goal, body, parts, about, scope) VALUES (?, ?, ?, ?, ?, ?)", row)
         statement = "INSERT OR IGNORE INTO runs SELECT ?, id, ? FROM documents WHERE identity = ?"
         db.execute(statement, (run.run_id, to_ms(run.started_at), identity))
 
@@ -119,7 +120,7 @@ class Index:
 
     def count_matched(self, document: int, expressions: Sequence[str]) -> int:
         """How many of the expressions its goal or its body matches."""
-        query = "SELECT 1 FROM words WHERE words MATCH '{goal body}: ' || ? AND rowid = ?"
+        query = "SELECT 1 FROM words WHERE words MATCH '{goal body parts}: ' || ? AND rowid = ?"
         return sum(bool(self._db.execute(query, (each, document)).fetchall()) for each in expressions)
 
     def read(self, document: int) -> tuple[str, Document]:
@@ -150,7 +151,10 @@ def count_matches(texts: Sequence[str], expressions: Sequence[str]) -> list[int]
     # Without FTS5 nothing matches, and notes keep their filed order.
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(":memory:")) as db:
         db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, {_TOKENIZER})")
-        db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
+        db.executemany(
+            "INSERT INTO texts (rowid, text) VALUES (?, ?)",
+            enumerate(" ".join([text, *name_parts(text)]) for text in texts),
+        )
         for expression in expressions:
             for (place,) in db.execute("SELECT rowid FROM texts WHERE texts MATCH ?", (expression,)):
                 counts[place] += 1

@@ -1,4 +1,4 @@
-"""Marks that tell when two texts are the same, or say the same thing."""
+"""Forms of a text that show when two are the same, or say the same thing."""
 
 import re
 import zlib
@@ -10,11 +10,19 @@ _VOLATILE = (
     r"|(?<![a-z\d])\d\w*(?:[.,:]\d\w*)*"
     r"|\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|am|pm)\b"
 )
+_NAME_PART = "[A-Z]{2,}(?![a-z])|[A-Z]?[a-z]{2,}"
+_LONGEST_NAME = 60  # a longer one is encoded data
 
 
 def shape(text: str) -> str:
     """The text without what changes from run to run."""
     return " ".join(re.sub(_VOLATILE, lambda found: found["code"] or "#", text.lower()).split())
+
+
+def name_parts(text: str) -> list[str]:
+    """The words inside names such as `FileNotFoundError`, which people quote as "file not found"."""
+    names = (word for word in re.findall("[A-Za-z0-9]+", text) if not (word.isupper() or word[1:] == word[1:].lower()))
+    return [part for name in names if len(name) <= _LONGEST_NAME for part in re.findall(_NAME_PART, name)]
 
 
 def mark(*parts: str | None) -> str:

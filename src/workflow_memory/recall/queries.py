@@ -7,7 +7,7 @@ from workflow_memory.store.database import Store
 
 LOOK_BACK = 5000  # runs; a failure's explanation must not slow down as history grows
 _FAILED = "status IN ('failed', 'timedout')"
-_HAS_TEXT = """(
+_HAS_TEXT = """NOT trimmed AND (
     origin != 'import' OR goal != '' OR output != ''
     OR EXISTS (SELECT 1 FROM steps WHERE run_seq = seq AND (output_tail != '' OR message != ''))
 )"""

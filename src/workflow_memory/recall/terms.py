@@ -1,8 +1,12 @@
 """Turns anyone's text into FTS5 terms. Every term is quoted, so punctuation is never syntax."""
 
 import re
+from collections import Counter
 
-MAX_WORDS = 120  # each costs a look-up; a pasted log is read from both of its ends
+from workflow_memory.recall.marks import name_parts
+
+MAX_CHARS = 4000
+MAX_WORDS, MAX_PHRASES, MAX_TOPICS = 300, 8, 24  # each costs a look-up
 SNIPPET_CHARS = 200
 
 _STOP_WORDS = """
@@ -21,17 +25,22 @@ _GENERAL = _STOP | frozenset(_GOAL_WORDS.split())
 
 
 def search_terms(text: str) -> list[str]:
-    """The words to look for, and as phrases those that punctuation joins, such as `db-full`."""
-    words = _words(text)
-    joined = (" ".join(_words(token)) for token in text.split()[:MAX_WORDS])
-    phrases = [phrase for phrase in dict.fromkeys(joined) if 0 < phrase.count(" ") < 4]
-    return _quoted([word for word in words if word not in _STOP] or words) + _quoted(phrases)
+    """The words to look for, and as phrases those that punctuation joins, such as `db-full`.
+
+    A word that the text repeats is given twice, and so weighs double.
+    """
+    text = _ends(text)
+    counts = Counter(_words(" ".join([text, *name_parts(text)])))
+    words = ([word for word in counts if word not in _STOP] or list(counts))[:MAX_WORDS]
+    joined = dict.fromkeys(" ".join(_words(token)) for token in text.split())
+    phrases = [phrase for phrase in joined if 0 < phrase.count(" ") < 4][:MAX_PHRASES]
+    return _quoted([*words, *(word for word in words if counts[word] > 1), *phrases])
 
 
 def topic_terms(text: str) -> list[str]:
     """The words that say what a goal is about."""
-    words = [word for word in _words(text) if word not in _STOP]
-    return _quoted([word for word in words if word not in _GENERAL] or words)
+    words = [word for word in dict.fromkeys(_words(_ends(text))) if word not in _STOP]
+    return _quoted([word for word in words if word not in _GENERAL] or words)[:MAX_TOPICS]
 
 
 def is_relevant(matched: int, topics: int) -> bool:
@@ -54,10 +63,14 @@ def snippet(text: str, terms: list[str]) -> str:
     return "…" * (start > 0) + line[start : start + SNIPPET_CHARS] + "…" * (start + SNIPPET_CHARS < len(line))
 
 
+def _ends(text: str) -> str:
+    """A pasted log is read from both of its ends."""
+    return text if len(text) <= MAX_CHARS else f"{text[: MAX_CHARS // 2]} {text[-MAX_CHARS // 2 :]}"
+
+
 def _words(text: str) -> list[str]:
-    # Accents that are typed as characters of their own stay with their letters.
-    words = list(dict.fromkeys(re.findall("(?:[^\\W_]|[\u0300-\u036f])+", text.lower())))
-    return words if len(words) <= MAX_WORDS else words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
+    """An accent that is typed as a character of its own stays with its letter."""
+    return re.findall("(?:[^\\W_]|[\u0300-\u036f])+", text.lower())
 
 
 def _quoted(terms: list[str]) -> list[str]:

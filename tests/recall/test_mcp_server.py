@@ -1,0 +1,100 @@
+import asyncio
+import json
+import sys
+
+from mcp import Client, StdioServerParameters
+from scratch import WORKFLOW, is_alive, pid_in, wait_for
+
+from workflow_memory.app.note_filing import file_note
+
+READING_AND_NOTING = {"query", "pull", "note", "why", "health", "anomalies", "list_tasks"}
+
+
+def talk(home, conversation, *flags):
+    """The server gets no word of any run in its environment, as with most clients."""
+
+    async def connect():
+        async with Client(
+            StdioServerParameters(command=WORKFLOW, args=["mcp", *flags], env=home.env, cwd=home.cwd)
+        ) as c:
+            await conversation(c)
+
+    asyncio.run(connect())
+
+
+async def ask(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    assert json.loads(result.content[0].text) == result.structured_content
+    return result.structured_content
+
+
+def test_an_agent_can_read_and_note_but_not_run(home):
+    home.define("job", {"description": "The job", "steps": ["echo ran >> runs; cat input"]})
+    (home.cwd / "input").write_text("")
+    home.call("run", "job")
+    (home.cwd / "input").unlink()
+    failure = home.json("run", "job", status=1)
+
+    async def conversation(client):
+        assert {tool.name for tool in (await client.list_tools()).tools} == READING_AND_NOTING
+        assert (await ask(client, "query", text="no such file"))["results"][0]["run_id"] == failure["run_id"]
+        note = await ask(client, "note", text="Create the input first", flow="job")
+        pulled = await ask(client, "pull", text="create input", flow="job", run_folder=failure["run_folder"])
+        assert pulled["results"][0]["memory_id"] == note["memory_id"]
+        assert "No such file" in (await ask(client, "why", task="job"))["text"]
+        assert (await ask(client, "health"))["tasks"][0]["runs"] == 2
+        assert len((await ask(client, "anomalies", task="job"))["anomalies"]) == len(failure["anomalies"])
+        assert (await ask(client, "list_tasks"))["tasks"][0]["description"] == "The job"
+        mistake = await client.call_tool("why", {"task": "jbo"})
+        assert mistake.is_error and "did you mean 'job'" in mistake.content[0].text
+        assert (await client.call_tool("run", {"task": "job"})).is_error
+
+    talk(home, conversation)
+    assert (home.cwd / "runs").read_text() == "ran\nran\n"
+
+
+def test_a_task_run_by_an_agent_keeps_off_the_protocol_and_stops_when_cancelled(home):
+    steps = ["cat; echo not json for {{who}}", {"cmd": "cat; echo raw", "interactive": True}]
+    home.define("job", {"variables": [{"name": "who"}], "steps": steps})
+    home.define("slow", {"steps": ["echo $$ > pid; exec sleep 100"]})
+
+    async def conversation(client):
+        run = await ask(client, "run", task="job", variables={"who": "you"})
+        assert (run["status"], run["steps"][0]["output_tail"]) == ("success", "not json for you\n")
+        slow = asyncio.create_task(client.call_tool("run", {"task": "slow"}))
+        pid = await asyncio.to_thread(pid_in, home.cwd / "pid")
+        slow.cancel()
+        await asyncio.to_thread(wait_for, lambda: not is_alive(pid))
+        assert len((await ask(client, "list_tasks"))["tasks"]) == 2
+
+    talk(home, conversation, "--allow-run")
+    assert home.json("runs", "slow")[0]["status"] == "interrupted"
+
+
+def test_a_runs_draw_holds_over_mcp(home, workspace):
+    home.configure('[recall]\nholdout = 0.999999999\n[agents]\ndefault = "echo $$ > pid; exec sleep 100"')
+    home.define("fix", {"steps": ["echo the cache was cold"]})
+    home.call("run", "fix")
+    file_note(workspace, "Clear the cache", "fix")
+    pinned = file_note(workspace, "Keep the cache key", "fix", pin=True)
+    home.define("fix", {"steps": [{"prompt": "Mend it"}]})
+    run = home.start("run", "fix", "--goal", "cache")
+    pid_in(home.cwd / "pid")
+
+    async def conversation(client):
+        pulled = await ask(client, "pull", text="cache", flow="fix")
+        assert [hit["memory_id"] for hit in pulled["results"]] == [pinned.memory_id]
+        assert (await ask(client, "query", text="cache"))["results"] == []
+
+    try:
+        talk(home, conversation)
+    finally:
+        run.terminate()
+        run.communicate()
+
+
+def test_without_the_sdk_it_says_how_to_install_it(home):
+    program = "import sys; sys.modules['mcp'] = None; from workflow_memory.__main__ import main; main()"
+    child = home.terminal("-c", program, "mcp", program=sys.executable)
+    assert "pip install '.[mcp]'" in child.read()

@@ -37,7 +37,10 @@ class Suggestion(Struct, kw_only=True):
     project_root: str | None
     keystrokes_saved: int
     last_run_at: datetime | None
+    lapsed: bool  # the user seems to have given it up
     details: list[Variable]
     start_dir: str | None  # where the first step was typed, if that was always one place
     wanders: bool  # the user changed directory between the steps, and not always alike
     shell: str | None
+    loops: bool
+    outline: list[str]  # of its real steps, in digests that hold none of their text

@@ -80,7 +80,7 @@ def with_lists_joined(words: list[str]) -> list[str]:
 
 def shape(words: list[str]) -> tuple[str, ...]:
     """What stays when the arguments change: programs, subcommands, flags and operators."""
-    fixed = set()
+    fixed: set[int] = set()
     for place in program_places(words):
         fixed.update(range(place, place + _name_length(words, place)))
     return tuple([word if place in fixed else _masked(word) for place, word in enumerate(words)])
@@ -109,4 +109,6 @@ def _is_syntax(word: str) -> bool:
 def _masked(word: str) -> str:
     if "=" in word and MASK not in word and (word[0] == "-" or is_assignment(word)):
         return word[: word.index("=") + 1] + ANY
+    if word[0] == "-" and word[-1].isdigit() and word[1:2].isalpha() and MASK not in word:  # -j4
+        return word.rstrip("0123456789") + ANY
     return word if _is_syntax(word) else ANY

@@ -1,0 +1,44 @@
+"""Finds the new suggestion to mention after a command, without making that command wait."""
+
+import os
+import sys
+import time
+
+from workflow_memory.app.spool import waiting_files
+from workflow_memory.app.tasks import applies_here
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.shell import news
+
+_QUICK_COMMANDS = 2000  # a history this short is searched in a few hundredths of a second
+_SEARCH_EVERY_SECONDS = 600
+_SEARCH = "from workflow_memory.app.suggestions import search_in_background as search; search()"
+
+
+def take_new_suggestions(workspace: Workspace, *, hurried: bool) -> list[news.Headline]:
+    """Those that apply here, best first; each is returned once. A `hurried` caller only reads what was found before."""
+    state = workspace.places.state
+    known = news.load(state)
+    if hurried:
+        is_behind = bool(waiting_files(workspace))
+    else:
+        from workflow_memory.shell.sql import last_seq
+
+        is_behind = (last := last_seq(workspace.store)) != known.searched_through
+        if is_behind and last <= _QUICK_COMMANDS:
+            from workflow_memory.app.suggestions import search
+
+            search(workspace)
+            known, is_behind = news.load(state), False
+    if headlines := [headline for headline in known.waiting if applies_here(workspace, headline.project_root)]:
+        news.mark_mentioned(state, known, {headline.key for headline in headlines})
+    if is_behind and abs(time.time() - known.searched_at) > _SEARCH_EVERY_SECONDS:
+        known.searched_at = time.time()
+        news.save(state, known)
+        _search_in_background()
+    return headlines
+
+
+def _search_in_background() -> None:
+    """Detached from the terminal and from any pipe. `-P` keeps it from importing from the current directory."""
+    streams = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
+    os.posix_spawn(sys.executable, [sys.executable, "-P", "-c", _SEARCH], os.environ, file_actions=streams, setsid=True)

@@ -1,0 +1,33 @@
+"""Print the hook that records each command with its session, directory, exit status and duration.
+
+Load it last in your shell's start-up file. A command that starts with a space is never recorded.
+
+Examples:
+  eval "$(workflow shell init bash)"       in ~/.bashrc, and likewise for zsh in ~/.zshrc
+  workflow shell init fish | source        in ~/.config/fish/config.fish
+  workflow shell init zsh --file >> ~/.zshrc
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from workflow_memory.app.shell_hooks import hook, save_hook
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.cli import output
+from workflow_memory.shell.hooks import SHELLS, quote
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("shell", choices=SHELLS)
+    parser.add_argument(
+        "--file",
+        action="store_true",
+        help="save the hook, and print the line that sources it, so that a new shell need not start Python",
+    )
+
+
+def main(args: Namespace, workspace: Workspace) -> int:
+    if args.file:
+        output.show(f"source {quote(args.shell, str(save_hook(workspace, args.shell)))}")
+    else:
+        output.write_all(1, hook(workspace, args.shell))
+    return 0

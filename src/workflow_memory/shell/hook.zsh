@@ -1,0 +1,43 @@
+# Records each command for `workflow suggest`. At a prompt it uses builtins only, and appends to a private spool.
+# shell/spool.py describes the records.
+
+typeset -g __workflow_spool=@SPOOL@
+
+__workflow_note() {
+    emulate -L zsh
+    typeset -g __workflow_command= __workflow_expanded= __workflow_cwd=$PWD __workflow_started=
+    [[ $1 == [[:space:]]* ]] && return 0
+    __workflow_command=$1
+    local word
+    for word in ${(z)1}; do
+        # $3 has the aliases spelled out, but is laid out anew, so it is kept only where there may be one.
+        (( ${+aliases[$word]} || ${+galiases[$word]} )) && __workflow_expanded=$3 && break
+    done
+    __workflow_started=$(( epochtime[1] * 1000000 + epochtime[2] / 1000 ))
+}
+
+__workflow_record() {
+    local code=$? try
+    emulate -L zsh
+    [[ -n $__workflow_command ]] || return 0
+    local ended=$(( epochtime[1] * 1000000 + epochtime[2] / 1000 )) file=$__workflow_spool/$__workflow_session.v1
+    (( ++__workflow_count ))
+    for try in 1 2 3 4 5; do
+        builtin printf '\036%s\0%s\0%s\0%s\0%s\0%s\0\0%s\0' "$__workflow_count" "$code" "$__workflow_started" \
+            "$ended" "$__workflow_cwd" "$__workflow_command" "$__workflow_expanded" >>$file || break
+        [[ -e $file ]] && break # or else it was taken in meanwhile, perhaps without this record
+    done 2>/dev/null
+    __workflow_command=
+}
+
+() {
+    emulate -L zsh
+    [[ -o interactive ]] && zmodload zsh/datetime zsh/parameter || return 0
+    [[ -d $__workflow_spool ]] || (umask 077 && command mkdir -p -- $__workflow_spool) || return 0
+    if [[ $__workflow_session != zsh-$$-* ]]; then
+        typeset -g __workflow_session=zsh-$$-$RANDOM$RANDOM __workflow_count=0 __workflow_command=
+    fi
+    typeset -ga preexec_functions precmd_functions
+    (( ${preexec_functions[(Ie)__workflow_note]} )) || preexec_functions+=(__workflow_note)
+    (( ${precmd_functions[(Ie)__workflow_record]} )) || precmd_functions=(__workflow_record $precmd_functions)
+}

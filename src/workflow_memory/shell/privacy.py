@@ -1,0 +1,60 @@
+"""What of a typed command may be stored, and what has been forgotten."""
+
+import os
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from workflow_memory.core.ids import digest
+from workflow_memory.core.redaction import redact
+from workflow_memory.shell import sql
+from workflow_memory.shell.records import ShellCommand
+from workflow_memory.store import decisions
+from workflow_memory.store.database import Store
+from workflow_memory.store.journal import Decision
+
+MAX_COMMAND = 65_536  # characters; a longer entry is a paste gone wrong
+FORGOTTEN = "shell_forgotten"
+_FORGETTING = re.compile(r"\bshell\s+forget\s")
+
+
+def storable(typed: ShellCommand) -> ShellCommand | None:
+    """Redacted, or None. Recording `shell forget TEXT` would bring back the very text that was to go."""
+    command, expanded = typed.command.strip(), (typed.expanded or "").strip()
+    if not command or max(len(command), len(expanded)) > MAX_COMMAND or "\0" in command:
+        return None
+    if _FORGETTING.search(expanded or command):
+        return None
+    if not expanded or expanded.split() == command.split():
+        return replace(typed, command=redact(command), expanded=None)
+    masked = redact(expanded)
+    # An alias may hide what gives a secret away, as `db -pSECRET` hides `mysql`.
+    secrets = set(expanded.split()) - set(masked.split())
+    command = redact(command)
+    return replace(typed, command=masked if secrets.intersection(command.split()) else command, expanded=masked)
+
+
+def forget(store: Store, text: str) -> int:
+    """Delete the commands that contain the text, and keep only short digests by which an import knows them."""
+    with store.transaction():
+        if commands := sql.containing(store, text):
+            body = {"digests": sorted(set(map(_digest, commands)))}
+            decisions.decide(store, [Decision(kind=FORGOTTEN, subject=os.urandom(8).hex(), body=body)])
+            sql.delete_containing(store, text)
+    return len(commands)
+
+
+def forgotten(store: Store) -> Callable[[ShellCommand], bool]:
+    """A test for imported commands. One that was typed again after it was forgotten is a new one."""
+    when = {mark: each.decided_at for each in decisions.of_kind(store, FORGOTTEN) for mark in each.body["digests"]}
+
+    def is_forgotten(typed: ShellCommand) -> bool:
+        decided_at = when.get(_digest(typed.command)) if when else None
+        return decided_at is not None and (typed.started_at is None or typed.started_at <= decided_at)
+
+    return is_forgotten
+
+
+def _digest(command: str) -> str:
+    return digest(*command.split(), length=8)

@@ -1,0 +1,91 @@
+"""From a history to the suggestions worth making, best first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from workflow_memory.core.ids import digest
+from workflow_memory.core.text import one_line
+from workflow_memory.shell.looking import LookAround, is_move
+from workflow_memory.shell.mining import Habit, count_sessions, find_habits, keystrokes_saved
+from workflow_memory.shell.outlines import is_part_of, outline_step, shapes_of
+from workflow_memory.shell.places import FindRoot, route
+from workflow_memory.shell.records import ShellCommand, Suggestion, Variable
+from workflow_memory.shell.templates import Slot, find_slots, render
+from workflow_memory.shell.timeline import timeline
+from workflow_memory.shell.words import name_of, split
+
+_EXAMPLES = 3
+_LABEL_WIDTH = 32
+_ALONE = 3
+# A habit has lapsed once it has been missing for many commands, and for much longer than it lasted.
+_LAPSE_COMMANDS, _LAPSE_SPANS = 200, 3
+_DEFAULT_SHARE = 0.6  # a value that is given this often is worth not being asked for
+
+
+def suggest(commands: list[ShellCommand], look_around: LookAround, find_root: FindRoot) -> list[Suggestion]:
+    """`commands` are oldest first."""
+    found = [_suggestion(habit, find_root, len(commands)) for habit in find_habits(timeline(commands, look_around))]
+    found.sort(key=lambda each: (-len(each.outline), -each.keystrokes_saved))
+    return sorted(_without_parts(found), key=lambda each: (each.lapsed, -each.keystrokes_saved, each.id))
+
+
+def _without_parts(longest_first: list[Suggestion]) -> Iterator[Suggestion]:
+    """Longer wins, unless the shorter sequence is by far the commoner."""
+    kept: dict[tuple[str, str], list[Suggestion]] = defaultdict(list)  # by each pair of shapes in them
+    for each in longest_first:
+        shapes = shapes_of(each.outline)
+        if not any(_hides(other, each) for other in kept[shapes[0], shapes[1]]):
+            for pair in set(zip(shapes, [*shapes[1:], shapes[0]], strict=True)):
+                kept[pair].append(each)
+            yield each
+
+
+def _hides(kept: Suggestion, other: Suggestion) -> bool:
+    if len(kept.outline) > len(other.outline):
+        return other.count < _ALONE and is_part_of(other.outline, kept.outline)
+    rotated = shapes_of(kept.outline) != shapes_of(other.outline)
+    return kept.id == other.id or (rotated and (kept.loops or other.loops) and is_part_of(other.outline, kept.outline))
+
+
+def _suggestion(habit: Habit, find_root: FindRoot, history_length: int) -> Suggestion:
+    repeats = habit.repeats
+    first, *_, last = sorted(repeat[0].number for repeat in repeats)
+    times = [repeat[0].typed.started_at for repeat in repeats]
+    way = route(repeats, find_root)
+    slots = find_slots(way.repeats)
+    steps = render(way.repeats[-1], slots)
+    real = [number for number, line in enumerate(way.repeats[-1]) if not is_move(line.words)]
+    first_variables = {slot.step: slot.place for slot in reversed(slots)}
+    variables = [_variable(slot) for slot in slots if not slot.follows]
+    outline = [outline_step(way.repeats[-1][number], first_variables.get(number)) for number in real]
+    return Suggestion(
+        id=digest(*steps, length=8),
+        label=_label([steps[number] for number in real]),
+        steps=steps,
+        variables=[variable.name for variable in variables],
+        count=len(repeats),
+        sessions=count_sessions(repeat[0] for repeat in repeats),
+        project_root=way.project_root,
+        keystrokes_saved=keystrokes_saved(repeats, slots),
+        last_run_at=max(filter(None, times), default=None),
+        lapsed=history_length - last > max(_LAPSE_COMMANDS, _LAPSE_SPANS * (last - first)),
+        loops=habit.loops,
+        details=variables,
+        start_dir=way.start_dir,
+        wanders=way.wanders,
+        shell=Counter(repeat[0].typed.shell for repeat in repeats).most_common(1)[0][0],
+        outline=outline,
+    )
+
+
+def _label(steps: list[str]) -> str:
+    """Steps that would read alike, such as two scripts given to `python`, are shown at more length."""
+    names = {step: " ".join(name_of(split(step))) for step in steps}
+    uses = Counter(names.values())
+    return " → ".join(one_line(step if uses[names[step]] > 1 else names[step], _LABEL_WIDTH) for step in steps)
+
+
+def _variable(slot: Slot) -> Variable:
+    commonest, times = Counter(slot.values).most_common(1)[0]
+    default = commonest if times >= max(3, _DEFAULT_SHARE * len(slot.values)) else None
+    return Variable(slot.name, list(dict.fromkeys(reversed(slot.values)))[:_EXAMPLES], default, slot.is_code)

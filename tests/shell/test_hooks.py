@@ -1,0 +1,175 @@
+"""The prompt hooks, in real shells on a terminal."""
+
+import threading
+
+import pytest
+from scratch import finish, program, wait_for
+
+from workflow_memory.app.hook_status import hook_status
+from workflow_memory.app.shell_hooks import save_hook
+from workflow_memory.app.spool import take_in_spool
+from workflow_memory.app.typed_commands import recent_commands
+
+SHELLS = ("bash", "zsh", "fish")
+PROMPT = "ready> "
+
+
+class Shell:
+    def __init__(self, home, workspace, name, before="", after="", load=None):
+        self.workspace = workspace
+        load = load or f"source {save_hook(workspace, name)}"
+        prompt = f"function fish_prompt; printf '{PROMPT}'; end" if name == "fish" else f"PS1='{PROMPT}'"
+        startup = home.root / ".zshrc"
+        startup.write_text("\n".join([prompt, before, load, after, ""]))
+        options = {
+            "bash": ["--rcfile", startup],
+            "zsh": ["-d", "+Z"],
+            "fish": ["--no-config", "-C", f"source {startup}; set -e fish_private_mode"],
+        }
+        self.terminal = home.terminal(*options[name], "-i", program=program(name), env={"TERM": "dumb"})
+        self.terminal.delaybeforesend = None
+        self.terminal.expect_exact(PROMPT)
+
+    def type(self, *lines):
+        """What the last line printed."""
+        for line in lines:
+            self.terminal.sendline(line)
+            self.terminal.expect_exact("\n")
+            self.terminal.expect_exact(PROMPT)
+        return self.terminal.before
+
+    def recorded(self):
+        take_in_spool(self.workspace)
+        return recent_commands(self.workspace, 0)[::-1]
+
+    def commands(self):
+        return [typed.command for typed in self.recorded()]
+
+
+@pytest.fixture
+def shell(home, workspace):
+    return lambda *args, **options: Shell(home, workspace, *args, **options)
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_a_command_is_recorded_with_its_session_directory_status_and_duration(home, shell, name):
+    load = "workflow shell init fish | source" if name == "fish" else f'eval "$(workflow shell init {name})"'
+    typing = shell(name, load=load, after=load)
+    typing.type("sleep 0.05", "cd /", "", "sh -c 'exit 3'", "echo 'é%s\\n' | cat")
+    listed = home.json("shell", "list")[::-1]
+    assert [(each["command"], each["cwd"], each["exit_code"]) for each in listed] == [
+        ("sleep 0.05", str(home.cwd), 0),
+        ("cd /", str(home.cwd), 0),
+        ("sh -c 'exit 3'", "/", 3),
+        ("echo 'é%s\\n' | cat", "/", 0),
+    ]
+    assert listed[0]["duration_ms"] >= 50 and listed[0]["started_at"] > "2020"
+    assert len({each["session"] for each in listed}) == 1
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_hidden_commands_never_reach_the_spool_and_secrets_leave_with_it(home, shell, name):
+    typing = shell(name)
+    typing.type("echo shown", " echo whispered")
+    assert b"whispered" not in home.stored_bytes()
+    typing.type("true --password=hunter2-Zx9")
+    assert typing.commands() == ["echo shown", "true --password=[REDACTED]"]
+    assert b"hunter2" not in home.stored_bytes()
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_aliases_are_spelled_out(shell, name):
+    typing = shell(name, before="""alias say='echo "a b"'\nalias shout='say loud'""")
+    typing.type("true && shout say", "echo say")
+    assert [typed.expanded for typed in typing.recorded()] == ['true && echo "a b" loud say', None]
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_the_hook_starts_no_process(shell, name):
+    typing = shell(name, before="alias t=true", after="set PATH /nowhere" if name == "fish" else "PATH=/nowhere")
+    assert "not found" not in typing.type("t") and typing.commands() == ["t"]
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh"])
+def test_the_status_and_the_last_argument_survive_under_strict_options(shell, name):
+    typing = shell(name, before="set -u -C")
+    assert "[7 kept]" in typing.type("sh -c 'exit 7' kept", 'echo "[$? $_]"')
+    assert len(typing.commands()) == 2
+
+
+@pytest.mark.parametrize("existing", ["PROMPT_COMMAND='echo \"<$? $_>\";'", "PROMPT_COMMAND=(true 'echo \"<$? $_>\"')"])
+def test_bash_keeps_its_prompt_command_trap_and_histcontrol(shell, existing):
+    typing = shell("bash", before=f"{existing}\ntrap 'seen=1' DEBUG\nHISTCONTROL=ignoreboth")
+    assert "<7 kept>" in typing.type("sh -c 'exit 7' kept")
+    assert "'seen=1' DEBUG\r\nignoreboth" in typing.type("trap -p DEBUG; echo $HISTCONTROL")
+
+
+def test_bash_records_compound_commands_whole_and_nothing_for_ctrl_c(shell):
+    typing = shell("bash", before="PS2=")
+    commands = ["(exit 2)", "true | false", "for n in 1 2; do echo $n; done", "cat <<END\n$HOME\nEND", "f() { :; }"]
+    typing.type(*commands, "")
+    typing.terminal.send("half typed")
+    typing.terminal.expect_exact("half typed")
+    typing.terminal.sendintr()
+    typing.terminal.expect_exact(PROMPT)
+    assert typing.commands() == commands
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("HISTCONTROL=ignoredups", "a a b a"),
+        ("HISTCONTROL=erasedups", "a a b a"),
+        ("HISTCONTROL=ignorespace", "a a b a"),
+        ("HISTCONTROL=ignoreboth:erasedups", "a b a"),
+        ("HISTCONTROL=ignorespace; PROMPT_COMMAND='history -s from another shell'", "a a b a"),
+        ("HISTTIMEFORMAT='%F %T '; HISTSIZE=2", "a a b a"),
+        ("shopt -u promptvars", "a a b a"),  # without PS0, as in bash 3.2
+    ],
+)
+def test_bash_tells_repeats_from_hidden_commands(shell, setting, expected):
+    typing = shell("bash", before=setting)
+    typing.type(": a", ": a", " : hidden", "", ": b", ": a")
+    assert " ".join(command[2:] for command in typing.commands()) == expected
+
+
+def test_no_command_is_lost_or_doubled_while_the_spool_is_taken_in(shell, workspace):
+    typists = [shell(name) for name in (*SHELLS, "bash")]
+    lines = [f"true {number}" for number in range(60)]
+    threads = [threading.Thread(target=typist.type, args=lines) for typist in typists]
+    for thread in threads:
+        thread.start()
+    while any(thread.is_alive() for thread in threads):
+        take_in_spool(workspace)
+    assert sorted(typists[0].commands()) == sorted(lines * len(typists))
+
+
+def test_a_torn_record_costs_only_itself(home, workspace):
+    spool = workspace.store.folder("spool")
+    whole = b"\x1e2\x000\x001000000\x002000000\x00/\x00make\x00\x00\x00"
+    (spool / "bash-1-1.v1").write_bytes(b"\x1e1\x000\x001000000\x002000000\x00/\x00mak" + whole + whole)
+    take_in_spool(workspace)
+    assert [typed.command for typed in recent_commands(workspace, 0)] == ["make"]
+    assert not list(spool.iterdir())
+
+
+def test_the_saved_hook_is_no_task_and_its_state_is_reported(home, shell, workspace):
+    assert not hook_status(workspace).recording
+    shell("bash", load=home.call("shell", "init", "bash", "--file").stdout).type("true")
+    status = hook_status(workspace)
+    assert status.recording and status.spool_private and not status.outdated_files
+    assert home.json("list") == []
+
+
+def test_a_habit_typed_with_only_jobs_in_between_is_still_mentioned(home, shell):
+    for _ in range(3):
+        shell("bash").type("mkdir -p out", "touch out/done")
+
+    def mentioned():
+        terminal = home.terminal("exec", "--", "true")
+        finish(terminal)
+        return "You often run: " in terminal.before
+
+    assert not mentioned()
+    wait_for(lambda: b"mkdir" in (home.state / "suggestions.json").read_bytes())
+    assert mentioned() and not mentioned()

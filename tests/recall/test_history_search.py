@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
@@ -196,3 +197,17 @@ def test_runs_that_close_together_are_all_found(home, workspace):
     for process in [home.start("exec", "--", "echo", word) for word in words]:
         assert process.communicate()[1] == ""
     assert sorted(snippets(workspace, " ".join(words))) == words
+
+
+def test_without_fts5_searching_says_so_and_indexing_is_silent(workspace, monkeypatch):
+    class WithoutFts5(sqlite3.Connection):
+        def execute(self, statement, *values):
+            return super().execute(statement.replace("fts5", "absent"), *values)
+
+    remember(workspace, "words")
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=WithoutFts5))
+    indexing.index_briefly(workspace)
+    assert hints_for_intent(workspace, "words") == []
+    assert index_status(workspace).state == "unavailable"
+    with pytest.raises(WorkflowError, match="FTS5"):
+        query_history(workspace, "words")

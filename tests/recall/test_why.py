@@ -52,6 +52,7 @@ def test_a_failure_seen_before_says_what_it_passed_after(home):
     problem.write_text("connection refused after 12ms\n")
     home.call("run", "test", cwd=project, status=3)
     type_commands(home, project, ("ls", 0), ("dokcer ps", 127), ("touch mended", 0), ("workflow run test", 0))
+    type_commands(home, project, ("workflow why", 0), ("workflow run db/up", 0))
     type_commands(home, home.cwd, ("make elsewhere", 0))
     home.call("memory", "note", "It needs the database", "--flow", "test", cwd=project)
     home.git(project, "commit", "--allow-empty", "-m", "Wait for the database")
@@ -59,7 +60,7 @@ def test_a_failure_seen_before_says_what_it_passed_after(home):
     home.call("run", "test", cwd=project)
     problem.write_text("connection refused after 340ms\n")
     short = home.call("run", "test", cwd=project, status=3).stderr
-    assert f"seen before on {format_day(now())}; it passed after: `touch mended`\n" in short
+    assert f"seen before on {format_day(now())}; it passed after: `touch mended`, `workflow run db/up`\n" in short
     screen = home.call("why", cwd=project).stdout
     for part in ("$ touch mended", "note: It needs the database", "Wait for the database"):
         assert part in screen

@@ -141,11 +141,11 @@ def _measured(workspace: Workspace) -> dict[tuple[TaskKey, str], list[Trial]]:
 
 
 def _recalled(workspace: Workspace) -> Iterator[tuple[Run, list[Hint]]]:
-    """Each run that can be seen from here and was not imported, with the hints that it started with or pulled."""
+    """Each run in view, with the hints that it started with or pulled. Without its folder, those are not known."""
     projects = projects_in_view(workspace)
     for run in runs.scan(workspace.store):
-        if run.origin != "import" and (projects is None or run.project in projects):
-            entries = log.read(Path(run.run_folder)) if run.run_folder else []
+        if run.run_folder and (projects is None or run.project in projects):
+            entries = log.read(Path(run.run_folder))
             pulled = [hint for entry in entries for hint in entry.considered if hint.kept]
             yield run, list({hint.memory_id: hint for hint in (*pulled, *run.hints)}.values())
 

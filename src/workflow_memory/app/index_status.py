@@ -9,8 +9,7 @@ from workflow_memory.app.indexing import PATIENT_SECONDS, index_new_runs, index_
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.text import counted
 from workflow_memory.recall import index_file, queries
-from workflow_memory.recall.index import has_full_text_search
-from workflow_memory.recall.index_file import IndexDamaged, NoFullTextSearch
+from workflow_memory.recall.index import IndexDamaged, NoFullTextSearch, has_full_text_search
 
 State = Literal["fresh", "stale", "missing", "damaged", "unavailable"]
 _MEND = "the next search mends that, or `workflow history rebuild` does now"

@@ -9,12 +9,12 @@ from pathlib import Path
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.recall import index_file, queries
 from workflow_memory.recall.documents import read_document
-from workflow_memory.recall.index import Index, Progress
-from workflow_memory.recall.index_file import IndexBusy, IndexDamaged, NoFullTextSearch
+from workflow_memory.recall.index import Index, IndexDamaged, NoFullTextSearch, Progress
+from workflow_memory.recall.index_file import IndexBusy
 from workflow_memory.store.database import Store
 
 PATIENT_SECONDS = 120.0  # for a command that exists to read or write the index
-BRIEF_SECONDS = 0.25  # a run waits for the index no longer than this
+_BRIEF_SECONDS = 0.25  # a run waits no longer for its turn to write
 _TURN_SECONDS = 0.05  # then others get their turn, and a run leaves the rest of a backlog to later commands
 _TURN_RUNS = 500
 _SMALL_BYTES = 4 * 1024 * 1024  # rewriting such an index takes a few hundredths of a second
@@ -31,7 +31,7 @@ def index_new_runs(workspace: Workspace, advance: Callable[[int], None] = lambda
 def index_briefly(workspace: Workspace) -> None:
     """The same for a run, which neither a long backlog nor another writer may hold up."""
     with suppress(NoFullTextSearch, IndexBusy):
-        _take_a_turn(workspace.store, BRIEF_SECONDS)
+        _take_a_turn(workspace.store, _BRIEF_SECONDS)
 
 
 def unindex(workspace: Workspace, run_ids: Sequence[str]) -> None:

@@ -69,9 +69,9 @@ def fit_for_agent(workspace: Workspace, run: Run | None, hints: Sequence[AnyHint
     return [hint for hint in hints if hint.memory_id not in hidden]
 
 
-def mask_for_run(text: str) -> str:
-    """Redact, also with the secrets that an enclosing run has declared."""
+def mask_for_run(text: str, declared: Sequence[str] = ()) -> str:
+    """Redact, also with the values of the variables that are `declared` secret, here or by an enclosing run."""
     from workflow_memory.app.request import SECRET_NAMES
 
-    names = os.environ.get(SECRET_NAMES, "").replace(",", " ").split()
+    names = [*declared, *os.environ.get(SECRET_NAMES, "").replace(",", " ").split()]
     return encodable(redact(text, [os.environ.get(name, "") for name in names]))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,7 @@ import msgspec
 from workflow_memory.app.history import find_run, pending_runs, runs_of
 from workflow_memory.app.live_run import mask_for_run
 from workflow_memory.app.notes import MAX_CHARS, NOTE, Note, NoteBody, project_root, read_notes
-from workflow_memory.app.tasks import look_up_key, visible_projects
+from workflow_memory.app.tasks import find_task, look_up_key, visible_projects
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, did_you_mean
 from workflow_memory.core.records import Run, TaskKey
@@ -26,7 +27,7 @@ def file_note(
 ) -> Note:
     if len(text) > MAX_CHARS:
         raise InvalidInput(f"the note is longer than the limit of {MAX_CHARS:,} characters; --cite a file for the rest")
-    if not (text := mask_for_run(plain(text.replace("\r\n", "\n"))).strip()):
+    if not (text := mask_for_run(plain(text), _secret_names(workspace, flow)).strip()):
         raise InvalidInput("the note is empty")
     cited = _run_to_cite(workspace, flow, run)
     if cited.project not in visible_projects(workspace):
@@ -38,6 +39,12 @@ def file_note(
     return read_notes(workspace, decisions.decide(workspace.store, [filed]))[0]
 
 
+def _secret_names(workspace: Workspace, flow: str) -> list[str]:
+    with suppress(InvalidInput):  # the task may have no file, or a broken one
+        return find_task(workspace, flow).definition.secrets
+    return []
+
+
 def _run_to_cite(workspace: Workspace, flow: str, reference: str | None) -> Run:
     key = look_up_key(workspace, flow)
     if reference is not None:
@@ -47,8 +54,8 @@ def _run_to_cite(workspace: Workspace, flow: str, reference: str | None) -> Run:
         return run
     finished = runs_of(workspace, key, _RECENT_RUNS) if key else []
     going = [run for run in pending_runs(workspace) if run.task == flow and key in (None, run.key)]
-    for run in (*(run for run in finished if run.run_folder), *finished, *reversed(going)):
-        return run
+    if citable := [*(run for run in finished if run.run_folder), *finished, *reversed(going)]:
+        return citable[0]
     advice = "" if key else did_you_mean(flow, {each.task for each in runs.task_keys(workspace.store)})
     raise InvalidInput(f"a note must cite a run, and '{flow}' has no run to cite{advice or '; run it first'}")
 

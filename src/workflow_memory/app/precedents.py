@@ -17,7 +17,7 @@ from workflow_memory.recall.likeness import alike_failures
 
 MAX_FAILURES = 100  # compared with this one
 _MAX_RECOVERIES = 5  # looked into, in search of one that left a trace
-_OWN_COMMAND = r"\s*(?:\w+=\S*\s+)*(?:\S*/)?workflow(?:\s[^;&|]*)?"
+_OWN_COMMAND = r"\s*(?:\w+=\S*\s+)*(?:\S*/)?workflow(?P<arguments>\s[^;&|]*|)"
 
 
 class Precedent(Struct, kw_only=True):
@@ -53,32 +53,37 @@ def changes_since(workspace: Workspace, earlier: Run, later: Run) -> Changes:
 
 def _recovery(workspace: Workspace, failure: Run, success: Run, times: int) -> Precedent:
     start, end = failure.started_at, success.started_at
-    notes = notes_of(workspace, failure.key)  # people often write one only when the fix has proved itself
+    notes = notes_of(workspace, failure.key)
     return Precedent(
         run_id=failure.run_id,
         started_at=start,
         times=times,
         passed_run_id=success.run_id,
         passed_at=end,
-        commands=_typed(workspace, _root(workspace, success), start, end),
-        notes=[
-            note for note in notes if start <= note.filed_at <= end or note.run_id in (failure.run_id, success.run_id)
-        ],
+        commands=_typed(workspace, failure, success),
+        notes=[note for note in notes if start <= note.filed_at <= end or note.run_id == failure.run_id],
         changes=changes_since(workspace, failure, success),
     )
 
 
-def _typed(workspace: Workspace, root: Path | None, start: datetime, end: datetime) -> list[str]:
-    """Without those that failed, only looked around or called `workflow` itself, since they mended nothing."""
+def _typed(workspace: Workspace, failure: Run, success: Run) -> list[str]:
+    """Without those that failed or only looked around, since they mended nothing."""
     from workflow_memory.app.spool import take_in_spool
     from workflow_memory.app.typed_commands import commands_between, is_look_around
 
     take_in_spool(workspace)
-    typed = (
-        [each.command for each in commands_between(workspace, root, start, end) if not each.exit_code] if root else []
-    )
-    unique = reversed(dict.fromkeys(reversed(typed)))
-    return [line for line in unique if not (re.fullmatch(_OWN_COMMAND, line) or is_look_around(workspace, line))]
+    root = _root(workspace, success)
+    typed = commands_between(workspace, root, failure.started_at, success.started_at) if root else []
+    last_uses = reversed(dict.fromkeys(each.command for each in reversed(typed) if not each.exit_code))
+    return [line for line in last_uses if not (_is_about(success, line) or is_look_around(workspace, line))]
+
+
+def _is_about(run: Run, line: str) -> bool:
+    """Whether it only asks `workflow` something, or runs this very task. Running another may well be the remedy."""
+    if not (found := re.fullmatch(_OWN_COMMAND, line)):
+        return False
+    words = found["arguments"].split()
+    return words[:1] not in (["run"], ["exec"]) or run.task in words or bool(run.command and run.command in line)
 
 
 def _root(workspace: Workspace, run: Run) -> Path | None:

@@ -16,13 +16,22 @@ from workflow_memory.recall import index_file, queries, terms, trials
 from workflow_memory.recall.citations import Freshness
 from workflow_memory.recall.documents import Document, read_document
 from workflow_memory.recall.gate import Candidate, Hit, choose
-from workflow_memory.recall.index import Index, count_matches, has_full_text_search, project_scope, task_scope
-from workflow_memory.recall.index_file import IndexBusy, IndexDamaged, NoFullTextSearch
+from workflow_memory.recall.index import (
+    Index,
+    IndexDamaged,
+    NoFullTextSearch,
+    count_matches,
+    has_full_text_search,
+    project_scope,
+    task_scope,
+)
+from workflow_memory.recall.index_file import IndexBusy
 from workflow_memory.recall.likeness import failing_step, telling_line
 from workflow_memory.recall.search import find_matches
 from workflow_memory.store import decisions, folders, runs
 
 _SPARE_CANDIDATES = 9  # beyond the budget, to stand in for those that the gate turns away
+_WAIT_SECONDS = 1.0  # for a writer, while a job is waiting too
 _ENDINGS = {"success": "passed", "timedout": "timed out", "interrupted": "was interrupted"}
 
 
@@ -86,7 +95,7 @@ def _search(
     if not has_full_text_search():
         raise NoFullTextSearch
     folder = workspace.store.folder("index")
-    wait = indexing.PATIENT_SECONDS if patient else indexing.BRIEF_SECONDS
+    wait = indexing.PATIENT_SECONDS if patient else _WAIT_SECONDS
     catch_up = indexing.index_new_runs if patient else indexing.index_briefly
     with suppress(IndexDamaged), index_file.reading(folder, wait) as index:
         if indexing.is_current(workspace.store, index):

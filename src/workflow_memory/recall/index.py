@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from workflow_memory.core.errors import WorkflowError
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.core.times import to_ms
 from workflow_memory.recall.documents import Document
@@ -23,6 +24,16 @@ _SCHEMA = (
     f"PRAGMA user_version = {VERSION}",
 )
 _SCORE = "-bm25(words, 3, 1, 0.5, 0.5, 0)"  # by column: a goal is a person's own summary, so it counts most
+_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_NOMEM")
+
+
+class IndexDamaged(WorkflowError):
+    """The file must be made again."""
+
+
+class NoFullTextSearch(WorkflowError):
+    def __init__(self) -> None:
+        super().__init__("searching past runs needs SQLite's FTS5, which this build of Python lacks")
 
 
 class Progress(NamedTuple):
@@ -40,88 +51,93 @@ class Match(NamedTuple):
 
 class Index:
     def __init__(self, path: Path) -> None:
-        self._db = sqlite3.connect(path)
+        self._path = path
+        try:
+            self._db = sqlite3.connect(path, isolation_level=None)
+        except sqlite3.Error as error:
+            raise WorkflowError(f"{path}: {error}") from None
 
     def version(self) -> int:
         """0 for a file that is still empty."""
-        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+        return int(self._row("PRAGMA user_version")[0])
 
     def begin(self) -> None:
-        self._db.execute("PRAGMA synchronous = OFF")  # what a power cut damages is rebuilt
-        self._db.execute("PRAGMA secure_delete = ON")
-        self._db.execute("BEGIN IMMEDIATE")
+        self._rows("PRAGMA synchronous = OFF")  # what a power cut damages is rebuilt
+        self._rows("PRAGMA secure_delete = ON")
+        self._rows("BEGIN IMMEDIATE")
         if not self.version():
             for statement in _SCHEMA:
-                self._db.execute(statement)
+                self._rows(statement)
 
     def commit(self) -> None:
-        self._db.commit()
+        self._rows("COMMIT")
 
     def close(self) -> None:
         self._db.close()
 
     def progress(self) -> Progress:
-        return Progress(*self._db.execute("SELECT seq, run_id FROM progress").fetchone())
+        return Progress(*self._row("SELECT seq, run_id FROM progress"))
 
     def advance(self, progress: Progress) -> None:
-        self._db.execute("UPDATE progress SET seq = ?, run_id = ?", progress)
+        self._rows("UPDATE progress SET seq = ?, run_id = ?", *progress)
 
     def add(self, run: Run, document: Document) -> None:
         """Runs with the same text share one document."""
         goal, body, about, identity, memory_id = document
-        db = self._db
-        added = db.execute("INSERT OR IGNORE INTO documents (identity, memory_id) VALUES (?, ?)", (identity, memory_id))
-        if added.rowcount:
+        if not self._rows("SELECT 1 FROM documents WHERE identity = ?", identity):
             parts, scope = " ".join(name_parts(f"{goal} {body}")), f"{project_scope(run.project)} {task_scope(run.key)}"
-            row = (added.lastrowid, goal, body, parts, about, scope)
-            db.execute("INSERT INTO words (rowid, goal, body, parts, about, scope) VALUES (?, ?, ?, ?, ?, ?)", row)
+            self._rows("INSERT INTO documents (identity, memory_id) VALUES (?, ?)", identity, memory_id)
+            statement = (
+                "INSERT INTO words (rowid, goal, body, parts, about, scope) VALUES (last_insert_rowid(),?,?,?,?,?)"
+            )
+            self._rows(statement, goal, body, parts, about, scope)
         statement = "INSERT OR IGNORE INTO runs SELECT ?, id, ? FROM documents WHERE identity = ?"
-        db.execute(statement, (run.run_id, to_ms(run.started_at), identity))
+        self._rows(statement, run.run_id, to_ms(run.started_at), identity)
 
     def remove(self, run_ids: Iterable[str]) -> bool:
         """Returns whether any text went with them."""
-        db, removed = self._db, False
+        removed = False
         for run_id in run_ids:
-            document = db.execute("SELECT document FROM runs WHERE run_id = ?", (run_id,)).fetchone()
-            db.execute("DELETE FROM runs WHERE run_id = ?", (run_id,))
-            if document and not db.execute("SELECT 1 FROM runs WHERE document = ?", document).fetchone():
-                db.execute("DELETE FROM documents WHERE id = ?", document)
-                db.execute("DELETE FROM words WHERE rowid = ?", document)
-                removed = True
+            for (document,) in self._rows("SELECT document FROM runs WHERE run_id = ?", run_id):
+                self._rows("DELETE FROM runs WHERE run_id = ?", run_id)
+                if not self._rows("SELECT 1 FROM runs WHERE document = ? LIMIT 1", document):
+                    self._rows("DELETE FROM documents WHERE id = ?", document)
+                    self._rows("DELETE FROM words WHERE rowid = ?", document)
+                    removed = True
         return removed
 
     def scrub(self) -> None:
         """FTS5 only marks words as deleted, until their segments are merged."""
-        self._db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        self._rows("INSERT INTO words (words) VALUES ('optimize')")
 
     def check(self) -> None:
-        if (finding := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise sqlite3.DatabaseError(finding)
+        if self._row("PRAGMA quick_check(1)")[0] != "ok":
+            raise IndexDamaged(f"{self._path} is malformed")
 
     def size(self) -> tuple[int, int]:
         """How many runs, and how many different texts."""
-        runs, documents = self._db.execute("SELECT count(*), count(DISTINCT document) FROM runs").fetchone()
+        runs, documents = self._row("SELECT count(*), count(DISTINCT document) FROM runs")
         return runs, documents
 
     def spread(self, expression: str, sample: int) -> int:
         """How many documents match. Past `sample` it is estimated, from how soon the newest ones came."""
         newest = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?"
         query = f"SELECT count(*), min(rowid), (SELECT max(id) FROM documents) FROM ({newest})"
-        count, oldest, last = self._db.execute(query, (expression, sample)).fetchone()
+        count, oldest, last = self._row(query, expression, sample)
         return int(count if count < sample else count * last // (last - oldest + 1))
 
     def best(self, expression: str, among_newest: int, limit: int) -> list[Match]:
         """The best document of each kind that says the same thing, and the newest among equals. -1 is no limit."""
         scored = f"SELECT rowid AS id, {_SCORE} AS score FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?"
         query = f"""
-            SELECT id, memory_id, max(score + id * 1e-15) AS best FROM ({scored}) JOIN documents USING (id)
+            SELECT id, memory_id, max(score * (1 + id * 1e-14)) AS best FROM ({scored}) JOIN documents USING (id)
             GROUP BY memory_id ORDER BY best DESC LIMIT ?"""
-        return [Match(*row) for row in self._db.execute(query, (expression, among_newest, limit)).fetchall()]
+        return [Match(*row) for row in self._rows(query, expression, among_newest, limit)]
 
     def count_matched(self, document: int, expressions: Sequence[str]) -> int:
         """How many of the expressions its goal or its body matches."""
         query = "SELECT 1 FROM words WHERE words MATCH '{goal body parts}: ' || ? AND rowid = ?"
-        return sum(bool(self._db.execute(query, (each, document)).fetchall()) for each in expressions)
+        return sum(len(self._rows(query, expression, document)) for expression in expressions)
 
     def read(self, document: int) -> tuple[str, Document]:
         """Its newest run's id, and its text."""
@@ -129,9 +145,23 @@ class Index:
             SELECT (SELECT run_id FROM runs WHERE document = id ORDER BY started_at DESC LIMIT 1),
                 goal, body, about, identity, memory_id
             FROM documents JOIN words ON words.rowid = id WHERE id = ?"""
-        if not (row := self._db.execute(query, (document,)).fetchone()):
-            raise sqlite3.DatabaseError(f"document {document} is missing")
-        return row[0], Document(*row[1:])
+        run_id, *text = self._row(query, document)
+        return run_id, Document(*text)
+
+    def _row(self, query: str, *values: object) -> tuple[Any, ...]:
+        if not (rows := self._rows(query, *values)):
+            raise IndexDamaged(f"{self._path} lacks a row")
+        return rows[0]
+
+    def _rows(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
+        """Errors are told apart here, so that a fault of `history.db` is never taken for one of the index."""
+        try:
+            return self._db.execute(statement, values).fetchall()
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if "no such module" in str(error):
+                raise NoFullTextSearch from None
+            passing = getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE)
+            raise (WorkflowError if passing else IndexDamaged)(f"{self._path}: {error}") from None
 
 
 def project_scope(project: str | None) -> str:

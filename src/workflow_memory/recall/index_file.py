@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,24 +9,14 @@ from pathlib import Path
 
 from workflow_memory.core.errors import WorkflowError
 from workflow_memory.core.files import private
-from workflow_memory.recall.index import VERSION, Index
+from workflow_memory.recall.index import VERSION, Index, IndexDamaged
 
 FILE_NAME = "runs.db"
 POLL_SECONDS = 0.003
-_NOT_DAMAGE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_NOMEM")
 
 
 class IndexBusy(WorkflowError):
     """Another process is writing the index."""
-
-
-class IndexDamaged(WorkflowError):
-    """The file must be made again."""
-
-
-class NoFullTextSearch(WorkflowError):
-    def __init__(self) -> None:
-        super().__init__("searching past runs needs SQLite's FTS5, which this build of Python lacks")
 
 
 @contextmanager
@@ -57,17 +46,11 @@ def discard(folder: Path, wait: float) -> None:
 def _opened(path: Path) -> Iterator[Index]:
     if not path.exists():
         raise IndexDamaged(f"{path} is missing")
-    try:
-        with closing(Index(path)) as index:
-            if index.version() > VERSION:
-                advice = "upgrade workflow-memory, or remake it with `workflow history rebuild`"
-                raise WorkflowError(f"{path} was written by a newer release; {advice}")
-            yield index
-    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        if "no such module: fts5" in str(error):
-            raise NoFullTextSearch from None
-        passing = getattr(error, "sqlite_errorname", "").startswith(_NOT_DAMAGE)
-        raise (WorkflowError if passing else IndexDamaged)(f"{path}: {error}") from None
+    with closing(Index(path)) as index:
+        if index.version() > VERSION:
+            advice = "upgrade workflow-memory, or remake it with `workflow history rebuild`"
+            raise WorkflowError(f"{path} was written by a newer release; {advice}")
+        yield index
 
 
 @contextmanager

@@ -24,13 +24,13 @@ def failing_step(run: Run) -> StepResult | None:
 
 
 def usual_shapes(outputs: Iterable[str]) -> set[str]:
-    return {shape(line) for line in {line for output in outputs for line in output.splitlines()}}
+    return {shape(line) for line in {line for output in outputs for line in output.splitlines()} if line.strip()}
 
 
 def unusual_lines(output: str, usual: set[str]) -> list[str]:
     """The lines that good runs did not print, each once, whatever their times and counts."""
-    lines = {shape(line): line.rstrip() for line in output.splitlines() if not is_echo(line)}
-    return [line for line_shape, line in lines.items() if line_shape and line_shape not in usual]
+    lines = {shape(line): line.rstrip() for line in output.splitlines() if line.strip() and not is_echo(line)}
+    return [line for line_shape, line in lines.items() if line_shape not in usual]
 
 
 def most_telling(lines: list[str], limit: int) -> list[str]:

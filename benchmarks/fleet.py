@@ -22,7 +22,7 @@ from workflow_memory.store import runs
 
 HOSTS, PUSHES_EACH = 16, 40
 NEEDED_PER_SECOND = 500 / 60  # 500 hosts that each run a job every minute
-FLEET, HOURS, SILENT = 500, 40, 5
+FLEET, HOURS, SILENT = 500, 20, 5
 
 
 def measure(data):

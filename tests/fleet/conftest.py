@@ -11,14 +11,12 @@ from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.config import Config, SyncConfig
 from workflow_memory.core.places import Places
 
-EVERYTHING = os.environ.get("WORKFLOW_TEST_EVERYTHING") == "1"
-
 
 @pytest.fixture(scope="session")
 def postgres():
     if (programs := find_programs()) is None:
-        reason = "needs PostgreSQL's initdb, on the PATH or under /usr/lib/postgresql"
-        pytest.fail(reason) if EVERYTHING else pytest.skip(reason)
+        give_up = pytest.fail if os.environ.get("WORKFLOW_TEST_EVERYTHING") else pytest.skip
+        give_up("needs PostgreSQL's initdb, on the PATH or under /usr/lib/postgresql")
     with Postgres(programs) as server:
         yield server
 

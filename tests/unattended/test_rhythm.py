@@ -86,4 +86,5 @@ def test_trying_things_out_and_loops_are_no_rhythm():
     assert beat([n * 0.2 for n in range(60)], 0.1) is None
     assert beat([n * MINUTE for n in range(10)], 1) is None
     assert beat([n * 3 * MINUTE for n in range(20)], 3 * MINUTE - 0.2) is None
+    assert beat([n * 30 for n in range(60)], 29) is None
     assert beat(cron([3], days=5), 1) is None

@@ -34,7 +34,7 @@ class Due(NamedTuple):
 
 def beat(starts: Sequence[float], duration: float) -> float | None:
     """The usual time between runs, if they are clearly regular. `starts` ascend, and `duration` is the usual one."""
-    events = _events(starts)
+    events = [*starts[:1], *(later for earlier, later in pairwise(starts) if later - earlier >= BURST)]
     if len(events) <= MIN_BEATS or events[-1] - events[0] < MIN_SPAN:
         return None
     gaps = [later - earlier for earlier, later in pairwise(events)]
@@ -58,14 +58,6 @@ def due(starts: Sequence[float], period: float) -> Due:
             pause += DAY
     clock_change = HOUR if pause > 2 * period else 0
     return Due(last + pause, last + pause + clock_change + min(max(period / 2, MIN_GRACE), MAX_GRACE))
-
-
-def _events(starts: Sequence[float]) -> list[float]:
-    events = list(starts[:1])
-    for start in starts:
-        if start - events[-1] >= BURST:
-            events.append(start)
-    return events
 
 
 def _mostly(beats: Sequence[bool]) -> bool:

@@ -104,7 +104,7 @@ class Exchange:
 
     def _take_in(self, listed: Sequence[server.Listed]) -> None:
         kept_since = cache(self._kept_since)
-        wanted = [each.run_id for each in listed if to_ms(each.started_at) >= kept_since(each.key)]
+        wanted = [each.run_id for each in listed if each.started_ms >= kept_since(each.key)]
         for start in range(0, len(wanted), BATCH):
             page = wanted[start : start + BATCH]
             if missing := list(set(page) - ledger.stored_among(self._store, page)):

@@ -35,7 +35,8 @@ class Connection:
     """
 
     def __init__(self, url: str, seconds: float, *, in_all: bool) -> None:
-        self._settings = _settings(url) | {"client_encoding": "utf8", "connect_timeout": round(seconds) + 1}
+        self._settings = _settings(url)
+        self._settings.update(client_encoding="utf8", connect_timeout=round(seconds) + 1)
         self._settings.setdefault("application_name", "workflow")
         self._seconds, self._in_all = seconds, in_all
         self._session: Session | None = None

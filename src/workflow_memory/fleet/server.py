@@ -5,7 +5,6 @@ A host keeps the server's snapshot instead, which names exactly the transactions
 """
 
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +21,7 @@ _NOTHING_SEEN = "1:1:"  # a snapshot that sees no transaction
 _UNSEEN = "xid >= pg_snapshot_xmin(%(seen)s::pg_snapshot) AND NOT pg_visible_in_snapshot(xid, %(seen)s::pg_snapshot)"
 _BODY = f"CASE WHEN octet_length(body::text) <= {wire.MAX_BODY_BYTES} THEN body::text ELSE '' END"
 _GREETING = "id || '/' || xmin, pg_current_snapshot()::text"
-_LISTED = "SELECT run_id, project, task, started_at FROM workflow.runs"
+_LISTED = "SELECT run_id, project, task, date_part('epoch', started_at) * 1000 AS started_ms FROM workflow.runs"
 
 # Runs are added under a shared lock and decisions under an exclusive one, so that a deletion cannot miss a row that
 # is on its way in. The timeout frees the lock of a host that vanished in mid-push.
@@ -62,7 +61,7 @@ class Greeting(NamedTuple):
 class Listed(NamedTuple):
     run_id: str
     key: TaskKey
-    started_at: datetime
+    started_ms: float
 
 
 def greet(connection: Connection) -> Greeting:
@@ -97,8 +96,9 @@ def unseen_decisions(connection: Connection, seen: str | None) -> list[str]:
 
 
 def unseen_runs(connection: Connection, seen: str | None) -> list[Listed]:
-    """Oldest first."""
-    return _listed(_read(connection, f"{_LISTED} WHERE {_UNSEEN} ORDER BY started_at", seen=seen or _NOTHING_SEEN))
+    """One baseline's runs after another's, which is the order in which they are quickest to judge."""
+    query = f"{_LISTED} WHERE {_UNSEEN} ORDER BY project, task, scope, started_at"
+    return _listed(_read(connection, query, seen=seen or _NOTHING_SEEN))
 
 
 def recent_runs(connection: Connection, run: Run, limit: int) -> list[Listed]:
@@ -107,7 +107,7 @@ def recent_runs(connection: Connection, run: Run, limit: int) -> list[Listed]:
     latest = "ORDER BY started_at DESC LIMIT %(limit)s"
     query = f"({peers} AND NOT side_branch {latest}) UNION ALL ({peers} AND side_branch AND %(side)s {latest})"
     place = {"project": run.project or "", "task": run.task, "scope": run.scope, "side": run.side_branch}
-    return _listed(_read(connection, f"{query} ORDER BY started_at", limit=limit, **place))
+    return _listed(_read(connection, f"{query} ORDER BY started_ms", limit=limit, **place))
 
 
 def bodies(connection: Connection, run_ids: list[str]) -> list[tuple[str, str]]:
@@ -157,4 +157,4 @@ def _write(connection: Connection, lock: str, insert: str, rows: Sequence[Sequen
 
 
 def _listed(rows: list[Any]) -> list[Listed]:
-    return [Listed(run_id, TaskKey(project or None, task), started_at) for run_id, project, task, started_at in rows]
+    return [Listed(run_id, TaskKey(project or None, task), started_ms) for run_id, project, task, started_ms in rows]

@@ -99,9 +99,9 @@ def test_the_status_and_the_last_argument_survive_under_strict_options(shell, na
 
 @pytest.mark.parametrize("existing", ["PROMPT_COMMAND='echo \"<$? $_>\";'", "PROMPT_COMMAND=(true 'echo \"<$? $_>\"')"])
 def test_bash_keeps_its_prompt_command_trap_and_histcontrol(shell, existing):
-    typing = shell("bash", before=f"{existing}\ntrap 'seen=1' DEBUG\nHISTCONTROL=ignoreboth")
+    typing = shell("bash", before=f"{existing}\ntrap ': $_' DEBUG\nHISTCONTROL=ignoreboth")
     assert "<7 kept>" in typing.type("sh -c 'exit 7' kept")
-    assert "'seen=1' DEBUG\r\nignoreboth" in typing.type("trap -p DEBUG; echo $HISTCONTROL")
+    assert "': $_' DEBUG\r\nignoreboth" in typing.type("trap -p DEBUG; echo $HISTCONTROL")
 
 
 def test_bash_records_compound_commands_whole_and_nothing_for_ctrl_c(shell):

@@ -36,10 +36,8 @@ def draft_for(workspace: Workspace, suggestion: Suggestion, *, personal: bool = 
     place, start = suggestion.project_root, suggestion.start_dir
     project = find_project(Path(place)) if place and os.path.isdir(place) else None
     root = project.root if project and not personal else None
-    workdir = os.path.relpath(os.path.realpath(start), root) if root and start else start and _from_home(start)
-    spec, comments = drafting.draft(
-        suggestion, escape(workdir) if workdir and workdir != "." else None, lambda name: bool(shutil.which(name))
-    )
+    spec, comments = drafting.draft(suggestion, start and escape(start), lambda name: bool(shutil.which(name)))
+    spec.workdir = spec.workdir and _portable(spec.workdir, root)
     if place and not root:
         spec.project_root = place
     if place and not os.path.isdir(place):
@@ -82,6 +80,9 @@ def _free_name(workspace: Workspace, base: str, root: Path | None) -> str:
     return base
 
 
-def _from_home(directory: str) -> str:
-    path, home = Path(directory), Path.home()
+def _portable(directory: str, root: Path | None) -> str | None:
+    """From the project's root or from home where it can be, so that the file also works in a clone."""
+    path, home = Path(os.path.expanduser(directory)), Path.home()
+    if root and path.is_absolute() and (real := Path(os.path.realpath(path))).is_relative_to(root):
+        return None if real == root else str(real.relative_to(root))
     return str("~" / path.relative_to(home)) if path.is_relative_to(home) else directory

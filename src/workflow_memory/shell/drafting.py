@@ -52,10 +52,14 @@ def _variable(variable: Variable) -> VariableSpec:
 def _lay_out(spec: WorkflowSpec, commands: list[str]) -> None:
     steps: list[StepSpec] = []
     here = StepSpec()  # the directory and the environment that the next step inherits
+    visited: list[str | None] = []
     for number, command in enumerate(commands):
         words, is_last = split(command), number == len(commands) - 1
         if (target := _destination(words)) is not None and not is_last:
+            visited.append(here.workdir)
             here.workdir = _joined(here.workdir, target)
+        elif words == ["cd", "-"] and visited:
+            visited[-1], here.workdir = here.workdir, visited[-1]
         elif (exported := _exported(words)) is not None and not is_last:
             (here.env if steps else spec.env).update(exported)
         elif not (dialects.only_passes_on_secrets(words, spec.secrets) and not is_last):
@@ -63,6 +67,11 @@ def _lay_out(spec: WorkflowSpec, commands: list[str]) -> None:
             steps.append(StepSpec(cmd=_script(rest), env=dict(here.env), workdir=here.workdir))
             if len(rest) > 1:
                 break
+    _finish(spec, steps)
+
+
+def _finish(spec: WorkflowSpec, steps: list[StepSpec]) -> None:
+    """Name the steps, and say only once a directory that they all share."""
     if steps[0].workdir and all(step.workdir == steps[0].workdir for step in steps):
         spec.workdir = _joined(spec.workdir, steps[0].workdir)
         for step in steps:

@@ -81,7 +81,7 @@ def read_zsh(data: bytes) -> Iterator[ShellCommand]:
             entry, lines = "\n".join(lines), []
             if extended := _ZSH_TIME.fullmatch(entry):
                 yield ShellCommand(extended[3], started_at=_instant(extended[1]), duration_ms=int(extended[2]) * 1000)
-            else:
+            elif entry:
                 yield ShellCommand(entry)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from workflow_memory.shell.timeline import Line, Step, analyse
 
 FindRoot = Callable[[str], str | None]  # a directory's repository, if it is in one
+_GOING_BACK = ("cd -", "popd")  # to a place that the habit itself may never have been
 
 
 class Route(NamedTuple):
@@ -27,9 +28,9 @@ def route(repeats: list[list[Step]], find_root: FindRoot) -> Route:
         wanders |= moves is None
         lines += [*(moves or []), [step.line for step in steps]]
     relative = opening and not opening[0].line.words[-1].startswith(("/", "~", "$"))
-    starts = {step.typed.cwd for step in (opening if relative else columns[0])}
-    # Imported repeats have no directory, and say nothing against the one that the hook has seen.
-    known = {start for start in starts if start}
+    starts = [step.typed.cwd for step in (opening if relative else columns[0])]
+    # Imported repeats have no directory. While they are most, the few that the hook has seen prove nothing.
+    known = {start for start in starts if start} if 2 * starts.count(None) < len(starts) else set()
     roots = {find_root(start) or start for start in known}
     return Route([list(repeat) for repeat in zip(*lines, strict=True)], _only(roots), _only(known), wanders)
 
@@ -53,7 +54,8 @@ def _moves(earlier: Sequence[Step], later: Sequence[Step]) -> list[Sequence[Line
     typed = [[move.line for move in step.moves] for step in later]
     alike = len({tuple(line.shape for line in lines) for lines in typed}) == 1
     way = _only(ways - {None})
-    if alike and typed[0] and (way is None or all(lines == typed[0] for lines in typed) or way == "."):
+    readable = all(lines == typed[0] for lines in typed) and not any(line.text in _GOING_BACK for line in typed[0])
+    if alike and typed[0] and (readable or way in (None, ".")):
         return list(zip(*typed, strict=True))
     if way:
         return [] if way == "." else [[analyse(f"cd {shlex.quote(way)}")] * len(later)]

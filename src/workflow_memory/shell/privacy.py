@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from workflow_memory.core.ids import digest
 from workflow_memory.core.redaction import redact
+from workflow_memory.core.times import now, to_ms
 from workflow_memory.shell import sql
 from workflow_memory.shell.records import ShellCommand
 from workflow_memory.store import decisions
@@ -39,7 +40,8 @@ def forget(store: Store, text: str) -> int:
     """Delete the commands that contain the text, and keep only short digests by which an import knows them."""
     with store.transaction():
         if commands := sql.containing(store, text):
-            body = {"digests": sorted(set(map(_digest, commands)))}
+            until = max([now(), *(typed.started_at for typed in commands if typed.started_at)])  # clocks differ
+            body = {"digests": sorted({_digest(typed.command) for typed in commands}), "until": to_ms(until)}
             decisions.decide(store, [Decision(kind=FORGOTTEN, subject=os.urandom(8).hex(), body=body)])
             sql.delete_containing(store, text)
     return len(commands)
@@ -47,11 +49,12 @@ def forget(store: Store, text: str) -> int:
 
 def forgotten(store: Store) -> Callable[[ShellCommand], bool]:
     """A test for imported commands. One that was typed again after it was forgotten is a new one."""
-    when = {mark: each.decided_at for each in decisions.of_kind(store, FORGOTTEN) for mark in each.body["digests"]}
+    bodies = [each.body for each in decisions.of_kind(store, FORGOTTEN)]
+    until: dict[str, int] = {mark: body["until"] for body in bodies for mark in body["digests"]}
 
     def is_forgotten(typed: ShellCommand) -> bool:
-        decided_at = when.get(_digest(typed.command)) if when else None
-        return decided_at is not None and (typed.started_at is None or typed.started_at <= decided_at)
+        last = until.get(_digest(typed.command)) if until else None
+        return last is not None and (typed.started_at is None or to_ms(typed.started_at) <= last)
 
     return is_forgotten
 

@@ -73,9 +73,9 @@ def seconds_known_elsewhere(store: Store, origin: str) -> Counter[tuple[str, int
     return Counter(store.db.execute(query, (origin,)).fetchall())
 
 
-def containing(store: Store, text: str) -> list[str]:
-    query = f"SELECT command FROM shell_commands WHERE {_MENTIONS}"
-    return [command for (command,) in store.db.execute(query, {"text": text}).fetchall()]
+def containing(store: Store, text: str) -> list[ShellCommand]:
+    query = f"SELECT {_COLUMNS} FROM shell_commands WHERE {_MENTIONS}"
+    return list(map(_command, store.db.execute(query, {"text": text}).fetchall()))
 
 
 def delete_containing(store: Store, text: str) -> None:

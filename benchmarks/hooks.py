@@ -1,0 +1,45 @@
+"""What a hook adds to each prompt: a shell on a terminal reads the same commands with and without it."""
+
+import shutil
+import time
+
+import pexpect
+
+from benchmarks.harness import Figure, Home, Skipped
+
+PROMPTS, ROUNDS = 400, 5
+_OPTIONS = {"bash": ["--norc", "--noediting"], "zsh": ["-f", "+Z"], "fish": ["--no-config"]}
+_ALIASES = [f"alias a{number}='echo {number}'" for number in range(50)]
+
+
+def measure(data):
+    if missing := [shell for shell in _OPTIONS if not shutil.which(shell)]:
+        raise Skipped(f"needs {', '.join(missing)}")
+    for shell in _OPTIONS:
+        with Home() as home:
+            load = home.call("shell", "init", shell, "--file").stdout.decode().strip()
+            rounds = [(_prompt_ms(home, shell, load), _prompt_ms(home, shell, "true")) for _ in range(ROUNDS)]
+            hooked, bare = map(min, zip(*rounds, strict=True))
+            recorded = len(home.json("shell", "list", "--limit", 0))
+        yield Figure(f"{shell}: added to a prompt", hooked - bare, "ms", at_most=0.5)
+        yield Figure(f"{shell}: commands recorded", recorded, at_least=PROMPTS * ROUNDS)
+
+
+def _prompt_ms(home, shell, load):
+    setup = home.root / "setup"
+    setup.write_text("\n".join([*_ALIASES, "set -e fish_private_mode" if shell == "fish" else "", load]))
+    terminal = pexpect.spawn(shell, [*_OPTIONS[shell], "-i"], cwd=home.cwd, env=home.env | {"TERM": "dumb"})
+    terminal.delaybeforesend = terminal.delayafterread = None
+
+    def type_and_wait(line):
+        terminal.sendline(f"{line}; printf 'd%sne\\n' o")
+        terminal.expect_exact("done")
+
+    try:
+        type_and_wait(f"source {setup}")
+        started = time.perf_counter()
+        for number in range(PROMPTS):
+            type_and_wait(f"true --message 'number {number}'")
+        return (time.perf_counter() - started) * 1000 / PROMPTS
+    finally:
+        terminal.close(force=True)

@@ -1,0 +1,145 @@
+"""Which sequences count as habits, and how they are written."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workflow_memory.shell.looking import LookAround
+from workflow_memory.shell.records import UNTIMED, ShellCommand
+from workflow_memory.shell.suggesting import suggest
+from workflow_memory.shell.words import spans, split
+
+
+def habits(*sessions, cwds=None):
+    """A session is its commands with ` / ` between them, and `FAIL ` in front of one that failed."""
+    commands = [
+        ShellCommand(text.removeprefix("FAIL "), str(number), cwds and cwds[number], int(text.startswith("FAIL ")))
+        for number, session in enumerate(sessions)
+        for text in session.split(" / ")
+    ]
+    return suggest(commands, LookAround(["peek"]), lambda cwd: "/repo" if cwd.startswith("/repo") else None)
+
+
+def found(*sessions):
+    return [" / ".join(each.steps) for each in habits(*sessions)]
+
+
+def test_a_habit_takes_three_repeats_in_two_sessions():
+    assert found("build / ship", "build / ship") == found("build / ship / x / build / ship / y / build / ship") == []
+    (habit,) = habits("build / ship / other / build / ship", "build / ship")
+    assert (habit.label, habit.count, habit.sessions) == ("build → ship", 3, 2)
+
+
+def test_without_times_each_repeat_counts_as_a_session():
+    commands = [ShellCommand(text, f"file{UNTIMED}") for text in ["build", "ship"] * 3]
+    assert [each.steps for each in suggest(commands, LookAround(), lambda _: None)] == [["build", "ship"]]
+
+
+def test_longer_wins():
+    assert found(*["lint / build / ship"] * 3, "lint / build", "lint / build", "build / ship") == [
+        "lint / build / ship"
+    ]
+
+
+def test_a_rare_sequel_does_not_hide_a_daily_habit():
+    assert found(*["build / ship"] * 30, *["build / ship / announce"] * 3)[0] == "build / ship"
+
+
+def test_a_habit_has_any_length():
+    session = " / ".join(f"tool{number}" for number in range(300))
+    assert found(session, session, session) == [session]
+
+
+@pytest.mark.parametrize("session", ["ls / cd .. / ls", "make / make / make", "vim a / make", "rm a / FAIL make"])
+def test_a_habit_needs_two_different_real_steps(session):
+    assert found(*[session] * 4) == []
+
+
+@pytest.mark.parametrize(
+    ("between", "bridged"),
+    [("ls / git status / FAIL shpi", True), ("peek x", True), ("ls / ls / ls / ls", False), ("rm x", False)],
+)
+def test_three_idle_or_failed_commands_may_stand_between_steps(between, bridged):
+    assert found("build / ship", "build / ship", f"build / {between} / ship") == ["build / ship"] * bridged
+
+
+@pytest.mark.parametrize(
+    ("command", "looks"),
+    [
+        ("cat a | grep b | sort | less", True),
+        ("ls 2>/dev/null", True),
+        ("grep '>' a", True),
+        ("git branch -a", True),
+        ("cat a > b", False),
+        ("cat a | psql", False),
+        ("cd a && ls", False),
+        ("ls; make", False),
+        ("find . -delete", False),
+        ("git branch new", False),
+    ],
+)
+def test_looking_around(command, looks):
+    assert LookAround().covers(split(command)) == looks
+
+
+@pytest.mark.parametrize(
+    ("session", "template"),
+    [
+        ('git add . / git commit -m "fix: @ now" / git push', "git add . / git commit -m {{message}} / git push"),
+        ("gcc -c @.c / ld @.o", "gcc -c {{file}}.c / ld {{file}}.o"),
+        ("cc -o @ @.c / ./@", "cc -o {{output}} {{output}}.c / ./{{output}}"),
+        ("git checkout -b @ / git push origin @", "git checkout -b {{branch}} / git push origin {{branch}}"),
+        ('git tag @ / notify "released @"', 'git tag {{tag}} / notify "released {{tag}}"'),
+        ("build --target=@ / scp out host:/srv/@", "build --target={{target}} / scp out host:/srv/{{target}}"),
+        ("build --date @ / ship", "build --date {{date_value}} / ship"),
+        ("mkdir @ / cd @ / git init", "mkdir {{dir}} / cd {{dir}} / git init"),
+        ("python a.py @ / python b.py", "python a.py {{name}} / python b.py"),
+        ("echo {{x}} @ / ship", 'echo {{"{{"}}x}} {{name}} / ship'),
+    ],
+)
+def test_what_varies_becomes_a_named_variable(session, template):
+    assert found(*(session.replace("@", value) for value in ("one", "two", "three"))) == [template]
+
+
+def test_arguments_that_vary_apart_get_variables_of_their_own():
+    sessions = [f"git add {files} / git commit -m {text}" for files, text in [("a b", "x"), ("c", "'y z'"), ("d", "w")]]
+    assert found(*sessions) == ["git add {{file}} / git commit -m {{message}}"]
+
+
+def test_habits_that_differ_only_in_their_scripts_are_kept_apart():
+    assert sorted(found(*["sh one / sh two"] * 3, *["sh three / sh four"] * 3)) == [
+        "sh one / sh two",
+        "sh three / sh four",
+    ]
+
+
+def test_a_loop_is_shown_in_one_rotation():
+    loop = " / ".join(["generate / build / check"] * 3)
+    assert found(loop, f"{loop} / generate", f"build / check / {loop}") == ["generate / build / check"]
+
+
+def test_more_keystrokes_saved_ranks_higher():
+    long = "build --all --release / ship --everywhere"
+    assert found(*["make / run"] * 5, *[long] * 3) == [long, "make / run"]
+
+
+def test_a_habit_that_was_given_up_has_lapsed():
+    since = [f"other{number}" for number in range(300)]
+    ranked = habits(*["old --long-option / older"] * 3, *since, *["make / run"] * 3)
+    assert [(each.label, each.lapsed) for each in ranked] == [("make → run", False), ("old → older", True)]
+
+
+@pytest.mark.parametrize(
+    ("cwds", "root"),
+    [(["/repo", "/repo/a", "/repo/b"], "/repo"), (["/plain"] * 3, "/plain"), (["/repo", "/repo", "/plain"], None)],
+)
+def test_a_habit_of_one_project_gets_its_root(cwds, root):
+    assert habits(*["build / ship"] * 3, cwds=cwds)[0].project_root == root
+
+
+@given(st.text("ab -=|&;<>()'\"\\$#{}`\n2", max_size=30))
+def test_splitting_loses_nothing_and_any_text_can_be_mined(line):
+    words = split(line)
+    assert words == [line[start:end] for start, end in spans(line)]
+    assert "".join("".join(words).split()) == "".join(line.split())
+    assert len(habits(*(f"go {line}{end} / stop" for end in "xyz"))) <= 1

@@ -1,9 +1,11 @@
 import asyncio
 import json
+import subprocess
 import sys
 
+import pytest
 from mcp import Client, StdioServerParameters
-from scratch import WORKFLOW, is_alive, pid_in, wait_for
+from scratch import PATIENCE, WORKFLOW, is_alive, pid_in, wait_for
 
 from workflow_memory.app.note_filing import file_note
 
@@ -98,3 +100,23 @@ def test_without_the_sdk_it_says_how_to_install_it(home):
     program = "import sys; sys.modules['mcp'] = None; from workflow_memory.__main__ import main; main()"
     child = home.terminal("-c", program, "mcp", program=sys.executable)
     assert "pip install '.[mcp]'" in child.read()
+
+
+@pytest.mark.parametrize("ending", ["eof", "signal"])
+def test_a_server_that_ends_leaves_no_task_running(home, ending):
+    home.define("slow", {"steps": ["echo $$ > pid; exec sleep 100"]})
+    server = home.start("mcp", "--allow-run", stdin=subprocess.PIPE)
+
+    def send(method, **message):
+        print(json.dumps({"jsonrpc": "2.0", "method": method, **message}), file=server.stdin, flush=True)
+
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    send("initialize", id=1, params=client)
+    server.stdout.readline()
+    send("notifications/initialized")
+    send("tools/call", id=2, params={"name": "run", "arguments": {"task": "slow"}})
+    step = pid_in(home.cwd / "pid")
+    server.stdin.close() if ending == "eof" else server.terminate()
+    assert server.wait(PATIENCE) == (0 if ending == "eof" else 143)
+    assert not is_alive(step)
+    assert home.json("runs")[0]["status"] == "interrupted"

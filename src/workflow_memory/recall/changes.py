@@ -1,6 +1,5 @@
 """What differs between two runs of a task: commits, the definition, variables and the host."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +76,7 @@ def _diff(before: str | None, after: str | None) -> list[str]:
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
     changed = [(line[0], line[1:].strip()) for line in lines if not line.startswith("@@")][:MAX_DIFF_LINES]
     # Long lines are cut to fit the screen, so they start near where they differ.
-    shared = len(os.path.commonprefix([text for _, text in changed])) if len(changed) > 1 else 0
+    columns = zip(*(text for _, text in changed), strict=False)
+    shared = next((place for place, column in enumerate(columns) if len(set(column)) > 1), 0)
     skipped = shared - _LEAD_IN_CHARS if shared > 2 * _LEAD_IN_CHARS else 0
     return [f"{sign} {'…' * bool(skipped)}{text[skipped:]}" for sign, text in changed]

@@ -14,7 +14,7 @@ from workflow_memory.memory.series import MIN_HISTORY, Series, Track
 from workflow_memory.store import runs as stored
 
 LIVE_REPLAY = 2 * replay.CHECKPOINT_EVERY[-1]  # the most runs that a job waits to have judged, beside its own
-PIECE = 2000  # runs in one transaction
+PIECE = 4000  # runs in one transaction
 TASKS_AT_ONCE = 20  # are cleared for a rebuild, and so have no baseline for a moment
 PAUSE_SECONDS = 0.005  # between two, as SQLite has no queue: a job that waits for the lock must find it free
 
@@ -39,7 +39,7 @@ def analyse(workspace: Workspace, run: Run) -> list[Anomaly]:
     store, series, guarded = workspace.store, Series.of(run), _is_guarded(workspace)
     tables.tally(store, [run.run_id])
     if replay.rewind(store, series, to_ms(run.started_at), LIVE_REPLAY):
-        _, anomalies = replay.advance(store, series, LIVE_REPLAY + 1, guarded=guarded)
+        _, anomalies = replay.advance(store, series, LIVE_REPLAY + 1, {run.run_id: run}, guarded=guarded)
     else:  # the clock went a long way back, so the run is judged as the latest
         alone = tables.numbered_run(store, run.run_id)
         anomalies = replay.learn(store, series, tables.load(store, series), alone, guarded=guarded)
@@ -51,8 +51,9 @@ def absorb(workspace: Workspace, runs: Iterable[Run], progress: Progress = lambd
 
     `progress` hears of each run twice: when it is stored, and when it is judged.
     """
-    store, ordered = workspace.store, sorted(runs, key=lambda run: (run.task, run.started_at))
+    store, ordered = workspace.store, sorted(runs, key=lambda run: run.started_at)
     added = []
+    tables.widen_cache(store)
     for start in range(0, len(ordered), PIECE):
         piece = ordered[start : start + PIECE]
         time.sleep(PAUSE_SECONDS if start else 0)
@@ -63,7 +64,7 @@ def absorb(workspace: Workspace, runs: Iterable[Run], progress: Progress = lambd
                 replay.rewind(store, series, to_ms(earliest.started_at))
         added += new
         progress(len(piece))
-    _judge_waiting(workspace, dict.fromkeys(map(Series.of, ordered)), progress)
+    _judge_waiting(workspace, dict.fromkeys(map(Series.of, ordered)), progress, added)
     return added
 
 
@@ -91,13 +92,16 @@ def recompute(workspace: Workspace, key: TaskKey | None = None, progress: Progre
     return judged
 
 
-def _judge_waiting(workspace: Workspace, series: Collection[Series], progress: Progress) -> int:
+def _judge_waiting(
+    workspace: Workspace, series: Collection[Series], progress: Progress, known: Iterable[Run] = ()
+) -> int:
+    at_hand = {run.run_id: run for run in known}
     store, guarded, left, judged = workspace.store, _is_guarded(workspace), list(series), 0
     while left:
         room = PIECE
         with store.transaction():
             while left and room:
-                count, _ = replay.advance(store, left[-1], room, guarded=guarded)
+                count, _ = replay.advance(store, left[-1], room, at_hand, guarded=guarded)
                 if count < room:
                     left.pop()
                 room -= count

@@ -35,10 +35,10 @@ def open_anomalies(workspace: Workspace) -> list[Anomaly]:
 
 
 def raise_anomaly(workspace: Workspace, anomaly: Anomaly) -> bool:
-    """Store a missed run, or open it again with its present message. Returns whether it is new."""
+    """Store a missed run, or bring its message up to date. Returns whether it is new."""
     with workspace.store.transaction():
         is_new = tables.add_anomalies(workspace.store, [anomaly]) > 0
-        tables.reopen(workspace.store, anomaly)
+        tables.reword(workspace.store, anomaly)
     return is_new
 
 

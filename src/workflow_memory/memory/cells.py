@@ -40,7 +40,9 @@ def read_status(value: object) -> Status:
 
 def read_duration(value: object) -> int:
     """Milliseconds, unless it has a unit of its own."""
-    if isinstance(value, str) and not value.isdecimal():
+    if isinstance(value, str) and value.isdecimal() and len(value) < 12:
+        return int(value)
+    if isinstance(value, str):
         if re.fullmatch(r"\s*[1-9]\d{0,2}\.(?!000)\d{3}\s*", value):
             raise _mistake(
                 "duration_ms", value, f"is ambiguous; write {value.strip().replace('.', '')} or {value.strip()}ms"

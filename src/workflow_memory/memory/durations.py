@@ -1,21 +1,11 @@
 """Judges a duration by the ones before it: a spike, a success that was too fast, or a lasting shift."""
 
-from math import exp, log
-
 from workflow_memory.core.times import format_duration
-from workflow_memory.memory.bands import WARNING_Z, is_repeat, severity_of
-from workflow_memory.memory.robust import MAD_PER_SIGMA, mad, median, textbook_spread
+from workflow_memory.memory.bands import FOLD_RUNS, INFO_Z, WARNING_Z, is_repeat, severity_of
+from workflow_memory.memory.guards import FEW_RUNS_WIDENING, MIN_RATIO, least_excess, warning_level
+from workflow_memory.memory.robust import MAD_PER_SIGMA, log_mad, mad, median, textbook_spread
 from workflow_memory.memory.series import DURATION, MIN_HISTORY, Finding, Track
 from workflow_memory.memory.shifts import follow_level
-
-# Guarded, a duration is worth a warning only above all of these.
-MIN_RATIO = 1.4  # to the median: less is rarely worth anyone's time, however steady the job
-MIN_EXCESS_MS = 100  # scheduling alone moves a short command this much
-MIN_EXCESS_COARSE_MS = 2000  # where the data is in whole seconds, one second is rounding
-LOG_SIGMAS = 2.5  # durations have a long right tail, which a log scale evens out
-FEW_RUNS_WIDENING = 6  # a spread taken from n runs is widened by 1 + 6/n
-ABOVE_SLOWEST = 1.15  # what has happened twice lately, such as a cache miss, is usual
-ONE_OUTLIER_FROM = 15  # with this many runs, the very slowest is taken for an outlier
 
 TOO_FAST_OF_MEDIAN, TOO_FAST_OF_MINIMUM, TOO_FAST_BY_MS = 1 / 3, 1 / 2, 2000
 
@@ -38,27 +28,26 @@ def judge_duration(track: Track, ms: float, started_at: int, *, guarded: bool) -
 
 def _guarded(track: Track, ms: float, started_at: int) -> Finding | None:
     ordered = sorted(track.values)
-    count, usual = len(ordered), median(ordered)
-    least_excess = MIN_EXCESS_COARSE_MS if track.whole_seconds >= count else MIN_EXCESS_MS
-    log_usual = log(usual + 1)  # a duration may be zero
-    log_sigma = median([abs(log(value + 1) - log_usual) for value in ordered]) / MAD_PER_SIGMA
-    log_sigma *= 1 + FEW_RUNS_WIDENING / count
-    if ms > usual:
-        warning_above = max(
-            usual * MIN_RATIO,
-            usual + least_excess,
-            usual * exp(LOG_SIGMAS * log_sigma),
-            ordered[-2 if count >= ONE_OUTLIER_FROM else -1] * ABOVE_SLOWEST,
-        )
-        finding = _spike(ms, usual, (warning_above - usual) / WARNING_Z)
-        if finding:  # the guards only ever widen the textbook's spread, which is seldom worth computing
-            finding = _spike(ms, usual, max((warning_above - usual) / WARNING_Z, mad(ordered, usual) / MAD_PER_SIGMA))
-        if finding:
-            finding.is_repeat = is_repeat(track, finding.severity, ms)
-    else:
-        finding = _too_fast(ms, usual, ordered[0])
+    usual, least_ms = median(ordered), least_excess(track)
+    log_sigma = log_mad(ordered, usual) / MAD_PER_SIGMA * (1 + FEW_RUNS_WIDENING / len(ordered))
+    finding = _guarded_spike(track, ms, ordered, usual, log_sigma) if ms > usual else _too_fast(ms, usual, ordered[0])
     track.add(ms)
-    return follow_level(track, started_at, usual, log_sigma, least_excess) or finding
+    shift = follow_level(track, started_at, usual, log_sigma, least_ms)
+    return shift if shift and not shift.is_repeat else finding or shift
+
+
+def _guarded_spike(track: Track, ms: float, ordered: list[float], usual: float, log_sigma: float) -> Finding | None:
+    if ms - usual <= usual * (MIN_RATIO - 1) * INFO_Z / WARNING_Z:
+        return None  # most runs end here, below every band whatever the other guards say
+    spread = (warning_level(track, ordered, usual, log_sigma) - usual) / WARNING_Z
+    if finding := _spike(ms, usual, max(spread, mad(ordered, usual) / MAD_PER_SIGMA)):
+        finding.is_repeat = is_repeat(track, finding.severity, ms)
+        return finding
+    if track.since_warning <= FOLD_RUNS and ms > max((usual + track.warned_of) / 2, usual * MIN_RATIO):
+        return Finding(
+            kind="duration_spike", severity="warning", message="is still slow", metric=DURATION, is_repeat=True
+        )
+    return None
 
 
 def _spike(ms: float, usual: float, spread: float) -> Finding | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from workflow_memory.memory.bands import WARNING_Z, is_repeat, severity_of
-from workflow_memory.memory.durations import FEW_RUNS_WIDENING, MIN_RATIO, ONE_OUTLIER_FROM
+from workflow_memory.memory.guards import FEW_RUNS_WIDENING, MIN_RATIO, ONE_OUTLIER_FROM
 from workflow_memory.memory.quantities import format_metric, metric_key, parse_lines
 from workflow_memory.memory.robust import MAD_PER_SIGMA, mad, median, textbook_spread
 from workflow_memory.memory.series import DURATION, MIN_HISTORY, Finding, Track

@@ -4,6 +4,8 @@ The memory always holds the runs up to some point in time, and the later ones ar
 sends it back to a checkpoint. So live runs, imports and rebuilds are judged alike, and any of them can be interrupted.
 """
 
+from collections.abc import Mapping
+
 from workflow_memory.core.records import Anomaly, Run
 from workflow_memory.core.times import to_ms
 from workflow_memory.memory import tables
@@ -31,10 +33,12 @@ def rewind(store: Store, series: Series, started_at: int, at_most: int | None = 
     return True
 
 
-def advance(store: Store, series: Series, limit: int, *, guarded: bool) -> tuple[int, list[Anomaly]]:
+def advance(
+    store: Store, series: Series, limit: int, at_hand: Mapping[str, Run], *, guarded: bool
+) -> tuple[int, list[Anomaly]]:
     """Judge up to `limit` waiting runs. Returns how many there were, and their anomalies."""
     memory = tables.load(store, series)
-    waiting = tables.waiting(store, series, memory, limit)
+    waiting = tables.waiting(store, series, memory, limit, at_hand)
     return len(waiting), learn(store, series, memory, waiting, guarded=guarded) if waiting else []
 
 

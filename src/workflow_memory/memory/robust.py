@@ -1,6 +1,8 @@
 """Statistics that an outlier cannot drag. The standard library's cost more to import than a run may spend."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from math import log
 
 from msgspec import Struct
 
@@ -27,6 +29,14 @@ def median(values: Sequence[float]) -> float:
 def mad(values: Sequence[float], centre: float) -> float:
     """The median absolute deviation."""
     return median([abs(value - centre) for value in values])
+
+
+def log_mad(ordered: Sequence[float], centre: float) -> float:
+    """The MAD of log(1 + value). Among sorted values the half nearest the centre is a stretch, which a search finds."""
+    half, centre = len(ordered) // 2, centre + 1  # a value may be zero
+    starts = range(len(ordered) - half - 1)
+    start = bisect_left(starts, centre**2, key=lambda place: (ordered[place] + 1) * (ordered[place + half + 1] + 1))
+    return log(max(centre / (ordered[start] + 1), (ordered[start + half] + 1) / centre))
 
 
 def textbook_spread(values: Sequence[float], centre: float) -> float:

@@ -1,55 +1,58 @@
 """Notices that a duration has moved for good, by a two-sided CUSUM on its logarithm, and moves the baseline along."""
 
+from itertools import accumulate
 from math import log
 
 from workflow_memory.core.times import format_duration, from_ms
-from workflow_memory.memory.bands import WORSE
+from workflow_memory.memory.bands import FOLD_RUNS, WORSE
 from workflow_memory.memory.robust import median
 from workflow_memory.memory.series import DURATION, WINDOW, Drift, Finding, Track
 
 CLIP = 2  # sigmas that one run can add, so that no spike or two confirm a shift
 SLACK = 0.5  # sigmas of each run that are put down to noise
-LIMIT = 7  # with the clip and the slack, this takes five runs at least
+LIMIT = 7  # with the clip and the slack, a slowdown takes five runs to confirm
+LIMIT_DOWN = 14  # and a speed-up ten: a few cached runs must not make the next ordinary one look slow
+MIN_RUNS = 5
+SIGMA_SHARE = 0.8  # of the sigma that guards single runs, which errs on the wide side
 MIN_SIGMA = 0.05  # or a very steady job would gather evidence from changes that nobody cares about
 MIN_CHANGE = 1.2
-SAME_SLOWDOWN_RUNS = 20  # a further shift this soon is the same creep, or the first one was measured too low
-SLOW_CREEP = 1.5  # the window follows a creep that is slow enough, so its median is also held against an old one
+SAME_SLOWDOWN_RUNS = WINDOW // 2  # a further shift this soon is the same creep, or the first was measured too low
+MILDER = 1.08  # a level this far below the spike that announced it is better news than the warning was
+SLOW_CREEP = 2  # the window follows a creep that is slow enough, so its median is also held against an old one
 
 
 def follow_level(track: Track, started_at: int, usual: float, log_sigma: float, least_ms: float) -> Finding | None:
     """Weigh the value that was just added. A slowdown is reported; a speed-up moves the baseline quietly."""
-    step = max(-CLIP, min(CLIP, log((track.values[-1] + 1) / (usual + 1)) / max(log_sigma, MIN_SIGMA)))
-    for drift, sign in ((track.up, 1), (track.down, -1)):
-        if _gather(drift, sign * step, started_at) and (shift := _confirm(track, drift, sign, least_ms)):
+    sigmas = log((track.values[-1] + 1) / (usual + 1)) / max(log_sigma * SIGMA_SHARE, MIN_SIGMA)
+    step = max(-CLIP, min(CLIP, sigmas))
+    for drift, sign, limit in ((track.up, 1, LIMIT), (track.down, -1, LIMIT_DOWN)):
+        if _gather(drift, sign * step, started_at, limit) and (shift := _confirm(track, drift, sign, least_ms)):
             return _move(track, *shift)
     return _slow_creep(track, started_at, usual, least_ms) if len(track.values) == WINDOW else None
 
 
-def _gather(drift: Drift, step: float, started_at: int) -> bool:
-    drift.evidence += step - SLACK
-    if drift.evidence <= 0:
-        drift.evidence, drift.starts = 0, []
-        return False
-    drift.starts.append(started_at)
-    del drift.starts[: -WINDOW // 2]
-    return drift.evidence > LIMIT
+def _gather(drift: Drift, step: float, started_at: int, limit: float) -> bool:
+    """Evidence stops at the limit: a change that is too small must not bank it for the next spike to cash in."""
+    drift.evidence = max(0, min(limit, drift.evidence + step - SLACK))
+    drift.starts = [*drift.starts[1 - WINDOW // 2 :], started_at] if drift.evidence else []
+    return drift.evidence == limit
 
 
 def _confirm(track: Track, drift: Drift, sign: int, least_ms: float) -> tuple[float, float, list[int]] | None:
     """The old level, the new one, and the starts of the runs at the new one, if the change is large enough."""
-    drift.evidence = LIMIT  # a change that is too small must not bank evidence for the next spike to cash in
     values = track.values
     count = _runs_since_change(values, min(len(drift.starts), len(values) - 1), sign)
     old, new = median(values[:-count]), median(values[-count:])
     low, high = (old, new)[::sign]
-    lasts = count * (CLIP - SLACK) > LIMIT and sign * (values[-1] - (old + new) / 2) > 0
+    lasts = count >= MIN_RUNS and sign * (values[-1] - (old + new) / 2) > 0
     return (old, new, drift.starts[-count:]) if lasts and high >= max(low * MIN_CHANGE, low + least_ms) else None
 
 
 def _runs_since_change(values: list[float], count: int, sign: int) -> int:
     """Evidence may have begun to gather by chance, in runs that are still nearer the old level than the new."""
-    halfway = (median(values[:-count]) + median(values[-count:][-5:])) / 2
-    return max(range(1, count + 1), key=lambda n: (sum(1 if sign * (v - halfway) > 0 else -1 for v in values[-n:]), -n))
+    halfway = (median(values[:-count]) + median(values[-count:][-MIN_RUNS:])) / 2
+    votes = list(accumulate(1 if sign * (value - halfway) > 0 else -1 for value in reversed(values[-count:])))
+    return votes.index(max(votes)) + 1
 
 
 def _move(track: Track, old: float, new: float, starts: list[int]) -> Finding | None:
@@ -62,6 +65,8 @@ def _move(track: Track, old: float, new: float, starts: list[int]) -> Finding | 
         return None
     finding = _slowdown(old, new, starts[0])
     finding.is_repeat = track.since_shift <= SAME_SLOWDOWN_RUNS and new < old * WORSE
+    if track.since_warning <= min(count, FOLD_RUNS + 1) and new * MILDER < track.warned_of < new * WORSE:
+        finding.severity = "info"
     track.since_shift, track.settled, track.settled_at = 0, new, starts[-1]
     return finding
 

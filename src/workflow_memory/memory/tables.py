@@ -1,6 +1,6 @@
 """All the SQL of long-term memory. Whoever writes holds the transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -17,15 +17,15 @@ ACK = "ack"  # the kind of decision whose subject is an anomaly's id
 DAY_MS = 86_400_000
 
 _SERIES = "task = ? AND project = ? AND scope = ? AND variant = ?"
-_SCOPE = "iif({0}.pool <> '', 'pool:' || {0}.pool, 'host:' || {0}.host_id)"
-_RUNS_OF_SERIES = f"task = ? AND project = ? AND {_SCOPE.format('runs')} = ? AND variant = ?"
+_SCOPE = "iif(pool <> '', 'pool:' || pool, 'host:' || host_id)"
+_RUNS_OF_SERIES = f"task = ? AND project = ? AND {_SCOPE} = ? AND variant = ?"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _ACKNOWLEDGED = f"EXISTS (SELECT 1 FROM decisions WHERE kind = '{ACK}' AND subject = a.id)"
-# A missed run is over once the task has run again in that scope.
-_RESOLVED = f"""(a.resolved OR a.kind = 'missed_run' AND EXISTS (
+# A missed run is over once the task has run again on that host or, unless one host's silence was measured, in its pool.
+_RESOLVED = """(a.resolved OR a.kind = 'missed_run' AND EXISTS (
     SELECT 1 FROM runs later WHERE later.task = r.task AND later.project = r.project
-    AND later.started_at > r.started_at AND +later.seq > a.raised_seq AND NOT later.side_branch
-    AND {_SCOPE.format("later")} = {_SCOPE.format("r")}))"""
+    AND later.started_at > r.started_at AND NOT later.side_branch
+    AND (later.host_id = r.host_id OR a.metric IS NULL AND later.pool = r.pool)))"""
 _ANOMALY_FIELDS = ("id", "task", "step", "kind", "severity", "message", "metric", "value", "baseline", "z")
 _CITED = """run_id IN (SELECT json_extract(body, '$.run_id') FROM decisions
     WHERE kind = 'note' AND json_extract(body, '$.run_id') IS NOT NULL)"""
@@ -86,10 +86,19 @@ def _present(store: Store, key: TaskKey | None) -> list[tuple[Series, bytes]]:
 # The runs that are judged
 
 
-def waiting(store: Store, series: Series, memory: Memory, limit: int) -> dict[int, Run]:
-    """The series' next runs after those that the memory holds, by `seq`."""
-    clause = f"WHERE {_RUNS_OF_SERIES} AND (started_at, seq) > (?, ?) ORDER BY started_at, seq LIMIT ?"
-    return runs.numbered(store, clause, *series, memory.last_at, memory.last_seq, limit)
+def widen_cache(store: Store) -> None:
+    """With SQLite's 2 MB, a large import writes the same index pages again and again."""
+    store.db.execute("PRAGMA cache_size = -64000")
+
+
+def waiting(store: Store, series: Series, memory: Memory, limit: int, at_hand: Mapping[str, Run]) -> dict[int, Run]:
+    """The series' next runs after those that the memory holds, by `seq`. Those at hand are not read again."""
+    query = f"SELECT seq, run_id FROM runs WHERE {_RUNS_OF_SERIES} AND (started_at, seq) > (?, ?)"
+    values = (*series, memory.last_at, memory.last_seq, limit)
+    rows = store.db.execute(f"{query} ORDER BY started_at, seq LIMIT ?", values).fetchall()
+    others = [seq for seq, run_id in rows if run_id not in at_hand]
+    read = runs.numbered(store, f"WHERE seq {_LISTED}", _json(others)) if others else {}
+    return {seq: at_hand.get(run_id) or read[seq] for seq, run_id in rows}
 
 
 def numbered_run(store: Store, run_id: str) -> dict[int, Run]:
@@ -103,7 +112,7 @@ def count_runs(store: Store, series: Series, at_most: int) -> int:
 
 def series_with_runs(store: Store, key: TaskKey) -> list[Series]:
     condition, values = runs.of_task(key)
-    query = f"SELECT DISTINCT task, project, {_SCOPE.format('runs')}, variant FROM runs WHERE {condition}"
+    query = f"SELECT DISTINCT task, project, {_SCOPE}, variant FROM runs WHERE {condition}"
     return [Series(*row) for row in store.db.execute(query, values).fetchall()]
 
 
@@ -205,10 +214,8 @@ def add_anomalies(store: Store, anomalies: Iterable[Anomaly]) -> int:
     return store.db.executemany(statement, rows).rowcount if rows else 0
 
 
-def reopen(store: Store, anomaly: Anomaly) -> None:
-    """The runs that have arrived so far do not resolve it."""
-    statement = "UPDATE memory_anomalies SET message = ?, raised_seq = (SELECT max(seq) FROM runs) WHERE id = ?"
-    store.db.execute(statement, (anomaly.message, anomaly.id))
+def reword(store: Store, anomaly: Anomaly) -> None:
+    store.db.execute("UPDATE memory_anomalies SET message = ? WHERE id = ?", (anomaly.message, anomaly.id))
 
 
 def drop_anomalies(store: Store, seqs: Sequence[int]) -> None:
@@ -255,7 +262,8 @@ def _of_task(key: TaskKey | None) -> tuple[str, tuple[str, ...]]:
 
 def _anomalies(store: Store, condition: str, *values: object, limit: int = 0) -> list[Anomaly]:
     query = f"""SELECT a.project, r.run_id, a.started_at, a.details, {_ACKNOWLEDGED}, {_RESOLVED},
-        {",".join(f"a.{name}" for name in _ANOMALY_FIELDS)} FROM memory_anomalies a CROSS JOIN runs r ON r.seq = a.run_seq
+        {",".join(f"a.{name}" for name in _ANOMALY_FIELDS)}
+        FROM memory_anomalies a CROSS JOIN runs r ON r.seq = a.run_seq
         WHERE {condition} ORDER BY a.started_at DESC, a.task, a.step, a.id LIMIT ?"""
     return [_anomaly(row) for row in store.db.execute(query, (*values, limit or -1)).fetchall()]
 

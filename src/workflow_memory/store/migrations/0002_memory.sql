@@ -36,8 +36,7 @@ CREATE TABLE memory_anomalies (
     value REAL,
     baseline REAL,
     z REAL,
-    resolved INTEGER NOT NULL,
-    raised_seq INTEGER -- of a missed run: the last run to have arrived when it was noticed
+    resolved INTEGER NOT NULL
 );
 CREATE INDEX memory_anomalies_by_run ON memory_anomalies (run_seq);
 CREATE INDEX memory_anomalies_by_task ON memory_anomalies (task, project, started_at);

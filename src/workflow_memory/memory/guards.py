@@ -1,0 +1,31 @@
+"""How slow a duration must be to be worth a warning. Guarded detection widens the spread until z is 2 there."""
+
+from math import exp
+
+from workflow_memory.memory.series import WINDOW, Track
+
+MIN_RATIO = 1.4  # to the median, and to the run before: less is rarely worth anyone's time, however steady the job
+MIN_EXCESS_MS = 100  # scheduling alone moves a short command this much
+MIN_EXCESS_COARSE_MS = 2000  # where the data is in whole seconds, one second is rounding
+LOG_SIGMAS = 2.5  # durations have a long right tail, which a log scale evens out
+FEW_RUNS_WIDENING = 6  # a spread taken from n runs is widened by 1 + 6/n
+ABOVE_SLOWEST = 1.15  # what has happened twice lately, such as a cache miss, is usual
+FAR_ABOVE_SLOWEST = 1.5  # but two wild runs in a long window must not hide a third
+ONE_OUTLIER_FROM, TWO_OUTLIERS_FROM = 15, 30  # with this many runs, the very slowest are taken for outliers
+AFTER_SHIFT = 1.25  # while the window holds rescaled runs, its level rests on the few that confirmed the shift
+
+
+def least_excess(track: Track) -> float:
+    return MIN_EXCESS_COARSE_MS if track.whole_seconds >= len(track.values) else MIN_EXCESS_MS
+
+
+def warning_level(track: Track, ordered: list[float], usual: float, log_sigma: float) -> float:
+    """`ordered` is the track's window, sorted."""
+    count = len(ordered)
+    scattered = usual * exp(LOG_SIGMAS * log_sigma)
+    seen = ordered[-2 if count >= ONE_OUTLIER_FROM else -1] * ABOVE_SLOWEST
+    if count >= TWO_OUTLIERS_FROM:
+        scattered = min(scattered, ordered[-1] * ABOVE_SLOWEST)  # fast runs widen the sigma too, but excuse no slow one
+        seen = min(seen, ordered[-3] * FAR_ABOVE_SLOWEST)
+    level = max(max(usual, track.values[-1]) * MIN_RATIO, usual + least_excess(track), scattered, seen)
+    return level * AFTER_SHIFT if track.since_shift < WINDOW else level

@@ -1,0 +1,72 @@
+import random
+from datetime import timedelta
+from itertools import count
+
+import pytest
+
+from workflow_memory.app.analysis import absorb, analyse
+from workflow_memory.app.anomalies import list_anomalies
+from workflow_memory.core.fingerprint import fingerprint
+from workflow_memory.core.records import Run, StepResult
+from workflow_memory.core.times import now
+from workflow_memory.store import runs
+
+
+class History:
+    """Makes runs an hour apart from given numbers, and stores them as a live run or an import would."""
+
+    def __init__(self, workspace):
+        self.workspace = workspace
+        self.start = now() - timedelta(days=60)
+        self._numbers = count()
+
+    def run(self, ms=1010, status="success", **fields):
+        number = next(self._numbers)
+        defaults = {"task": "job", "run_id": f"run-{number}", "started_at": self.start + timedelta(hours=number)}
+        defaults["host_id"] = self.workspace.store.host_id
+        return Run(duration_ms=round(ms), status=status, **defaults | fields)
+
+    def of_steps(self, *steps, **fields):
+        return self.run(sum(step.duration_ms for step in steps), steps=list(steps), **fields)
+
+    @staticmethod
+    def step(name, ms=1010, status="success", output=None, **fields):
+        fields.setdefault("definition_hash", f"does-{name}")
+        if output is not None:
+            fields |= {"output_tail": output, "fingerprint": fingerprint(output)}
+        return StepResult(id=name, status=status, duration_ms=round(ms), **fields)
+
+    @staticmethod
+    def around(ms, runs, noise=0.02):
+        draw = random.Random(f"{ms} {runs}")
+        return [ms * draw.lognormvariate(0, noise) for _ in range(runs)]
+
+    def add(self, made):
+        return absorb(self.workspace, made)
+
+    def live(self, run):
+        with self.workspace.store.transaction():
+            runs.insert(self.workspace.store, [run])
+            return analyse(self.workspace, run)
+
+    def durations(self, values):
+        self.add([self.run(ms) for ms in values])
+        return self.found()
+
+    def outcomes(self, marks):
+        statuses = {"+": "success", "-": "failed", "t": "timedout", "c": "interrupted"}
+        self.add([self.run(status=statuses[mark]) for mark in marks])
+        return self.found()
+
+    def anomalies(self):
+        """Oldest first."""
+        return list_anomalies(self.workspace, include_acknowledged=True)[::-1]
+
+    def found(self):
+        """The number of each anomaly's run, and its kind."""
+        return [(int(anomaly.run_id.removeprefix("run-")), anomaly.kind) for anomaly in self.anomalies()]
+
+
+@pytest.fixture
+def history(workspace):
+    return History(workspace)

@@ -1,0 +1,80 @@
+import pytest
+
+from workflow_memory.app.analysis import recompute
+from workflow_memory.app.anomalies import acknowledge, anomaly_id, open_anomalies, raise_anomaly
+from workflow_memory.app.health import task_health
+from workflow_memory.core.records import Anomaly
+
+
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        ("+++++-", [(5, "new_failure")]),
+        ("+++++t", [(5, "new_failure")]),
+        ("++++-", []),
+        ("+++++ccc", []),
+        ("-+++++++-", []),
+        ("-+++++++++-", [(10, "new_failure")]),
+        ("+" * 30 + "-" * 9, [(30, "new_failure"), (32, "repeated_failure")]),
+        ("+++++-c-c-", [(5, "new_failure"), (9, "repeated_failure")]),
+        ("-" * 70, [(5, "repeated_failure")]),
+        ("+-+-+-+-+---", [(5, "flapping"), (11, "repeated_failure")]),
+        ("+-+-+-" + "+" * 10 + "-+-", [(5, "flapping")]),
+        ("+-+-+-" + "+" * 11 + "-+-", [(5, "flapping"), (19, "flapping")]),
+    ],
+)
+def test_failures_are_said_once(history, marks, expected):
+    assert history.outcomes(marks) == expected
+
+
+def test_a_failure_names_its_step_even_when_the_run_tolerates_it(history):
+    def run(lint, test, status):
+        return history.of_steps(history.step("lint", status=lint), history.step("test", status=test), status=status)
+
+    history.add([run("success", "success", "success") for _ in range(6)])
+    history.add([run("failed", "success", "success"), run("success", "failed", "failed")])
+    assert [(a.step, a.kind) for a in history.anomalies()] == [("lint", "new_failure"), ("test", "new_failure")]
+
+
+def test_three_normal_runs_in_a_row_resolve_an_anomaly(history):
+    history.outcomes("+" * 30 + "--++c")
+    assert len(open_anomalies(history.workspace)) == 1
+    history.outcomes("+")
+    assert open_anomalies(history.workspace) == []
+    assert [anomaly.resolved for anomaly in history.anomalies()] == [True]
+
+
+def test_a_spike_stays_open_while_the_task_is_still_slow(history):
+    history.durations([1010] * 30 + [5000] * 4)
+    assert [anomaly.kind for anomaly in open_anomalies(history.workspace)] == ["duration_spike"]
+
+
+def test_a_missed_run_survives_a_rebuild_and_ends_with_the_next_run(history):
+    (last,) = history.add([history.run()])
+    fields = {"task": "job", "run_id": last.run_id, "started_at": last.started_at, "severity": "warning"}
+    missed = Anomaly(id=anomaly_id(last.run_id, None, "missed_run", None), kind="missed_run", message="late", **fields)
+    assert [raise_anomaly(history.workspace, missed) for _ in range(2)] == [True, False]
+    recompute(history.workspace)
+    history.live(history.run(host_id="other"))
+    assert open_anomalies(history.workspace) == [missed]
+    history.live(history.run())
+    assert open_anomalies(history.workspace) == []
+
+
+def test_health_ranks_tasks_and_gives_reasons(history):
+    history.add([history.run(task="good") for _ in range(10)] + [history.run(task="new") for _ in range(3)])
+    history.add([history.run(task="broken", status="failed") for _ in range(8)])
+    history.add([history.run(ms, task="slow") for ms in [1010] * 9 + [9000]])
+    history.add([history.run(task="good", status="interrupted")])
+    broken, slow, good, new = task_health(history.workspace)
+    assert (broken.task, broken.score, broken.success_rate, broken.reasons) == (
+        "broken",
+        0,
+        0,
+        ["the last 8 runs failed"],
+    )
+    assert (slow.task, slow.score) == ("slow", 80) and "duration_spike" in slow.reasons[0]
+    assert (good.task, good.score, good.runs, good.success_rate) == ("good", 100, 11, 1)
+    assert new.reasons == ["learning, 3 of 5 runs"]
+    acknowledge(history.workspace, "all", "slow")
+    assert task_health(history.workspace, "slow")[0].score == 100

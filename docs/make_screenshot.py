@@ -1,0 +1,106 @@
+"""Makes docs/screenshot.svg from real runs of a small project in a scratch folder: python docs/make_screenshot.py"""
+
+import asyncio
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
+
+from workflow_memory.tui.app import WorkflowApp
+
+SIZE = (118, 30)
+WORKFLOW = Path(sys.executable).with_name("workflow")
+PALETTE = TerminalTheme(
+    (24, 26, 33),
+    (214, 218, 226),
+    [(24, 26, 33), (240, 113, 120), (140, 208, 130), (236, 196, 110)]  # noqa: RUF005 - black to yellow, blue to white
+    + [(110, 168, 254), (204, 150, 240), (96, 204, 214), (214, 218, 226)],
+    [(84, 92, 110), *[(214, 218, 226)] * 7],
+)
+WORKFLOWS = {
+    "backup/db": """\
+description: Dump the shop database and check the archive
+variables:
+  - {name: db, default: shop}
+steps:
+  - id: dump
+    cmd: ./dump {{db}} | gzip > {{db}}.sql.gz && du -k {{db}}.sql.gz
+    outputs:
+      - {name: size, pattern: '^(\\d+)'}
+  - id: verify
+    cmd: gzip --test {{db}}.sql.gz
+""",
+    "backup/uploads": "description: Archive the uploads\nsteps: [tar czf uploads.tgz dump]\n",
+    "deploy/production": "steps:\n  - checkpoint: Deploy to production?\n  - git push production main\n",
+    "deploy/staging": "description: Publish to staging\nsteps: [git push staging main]\n",
+    "lint": "description: Check the scripts\nsteps: [sh -n dump]\n",
+    "test": "description: Try the dump script\nsteps: ['./dump shop | wc -l']\n",
+}
+HABITS = [
+    ["git add -A", "git commit -m 'Change {n}'", "git push"],
+    ["git fetch --all --prune", "git log --oneline main..origin/main > incoming.txt", "git gc --auto"],
+]
+
+
+def workflow(*args, **env):
+    done = subprocess.run([WORKFLOW, *args], env=os.environ | env, stdin=subprocess.DEVNULL, capture_output=True)
+    return done.stdout
+
+
+def set_up(root):
+    """Everything that the picture shows is made by the commands that a user would type."""
+    project = root / "shop"
+    for task, text in WORKFLOWS.items():
+        path = project / ".workflow" / f"{task}.yaml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    (project / "dump").write_text('#!/bin/sh\nsleep "${WAIT:-0.3}"; seq "${ROWS:-90000}"\n')
+    (project / "dump").chmod(0o755)
+    os.environ.update(WORKFLOW_HOME=str(root / "home"), GIT_CEILING_DIRECTORIES=str(root))
+    os.chdir(project)
+    subprocess.run(["git", "init", "-q"], check=True)
+    for number in range(14):
+        workflow("run", "backup/db", ROWS=str(90_000 + 400 * number), WAIT="4" if number == 11 else "0.3")
+    for task in [*["lint", "test", "backup/uploads"] * 5, "deploy/staging"]:
+        workflow("run", task)
+    workflow("exec", "--name", "cron/tidy", "--", "find", ".", "-name", "*.tmp")
+    workflow("memory", "note", "Slow while the monthly report holds its lock; wait for it.", "--flow", "backup/db")
+    history = root / "history.jsonl"
+    typed = [(f"{n}-{h}", step.format(n=n)) for n in range(6) for h, habit in enumerate(HABITS) for step in habit]
+    history.write_text("".join(json.dumps({"session": s, "command": c, "cwd": str(project)}) + "\n" for s, c in typed))
+    workflow("shell", "import", history)
+    fetching = next(each for each in json.loads(workflow("suggest", "--json")) if "fetch" in each["label"])
+    workflow("suggest", "accept", fetching["id"], "--name", "catch-up", "--no-edit")
+    workflow("run", "catch-up")
+
+
+def picture(app, palette=PALETTE):
+    """An SVG that refers to no remote font."""
+    console = Console(width=app.size.width, file=io.StringIO(), force_terminal=True, record=True)
+    console.print(app.screen._compositor.render_update(full=True, screen_stack=app._background_screens))
+    svg = console.export_svg(title="workflow", theme=palette, unique_id="workflow")
+    svg = re.sub(r"\s*(@font-face \{.*?\}|<!--.*?-->)", "", svg, flags=re.DOTALL)
+    return svg.replace("Fira Code, monospace", "Menlo, 'DejaVu Sans Mono', Consolas, monospace")
+
+
+async def take():
+    app = WorkflowApp()
+    async with app.run_test(size=SIZE) as pilot:
+        await app.refresh_suggestions()
+        await app.screen.reveal("backup/db")
+        await pilot.pause()
+        return picture(app)
+
+
+if __name__ == "__main__":
+    target = Path(__file__).resolve().with_name("screenshot.svg")
+    with tempfile.TemporaryDirectory() as scratch:
+        set_up(Path(scratch).resolve())
+        target.write_text(asyncio.run(take()), encoding="utf-8")

@@ -1,0 +1,109 @@
+"""Short-term memory: what a front end that stays open keeps at hand, so that browsing does not wait for SQLite."""
+
+import os
+from contextlib import suppress
+
+from msgspec import Struct, field
+
+from workflow_memory.app.describing import describe
+from workflow_memory.app.dry_run import StepPreview
+from workflow_memory.app.faults import Safeguard
+from workflow_memory.app.health import Health, task_health
+from workflow_memory.app.history import runs_of
+from workflow_memory.app.intake import take_in
+from workflow_memory.app.learned import Learned, learned_about
+from workflow_memory.app.listing import defined_tasks, key_of, list_tasks, summary_of_run
+from workflow_memory.app.notes import Note, notes_of
+from workflow_memory.app.tasks import visible_projects
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.records import Run, TaskKey
+from workflow_memory.definitions.catalog import Summary
+from workflow_memory.store import folders
+
+RECENT_RUNS = 30  # more than a tall terminal shows
+
+_Stamp = tuple[tuple[int, ...], set[str], list[Summary]]
+
+
+class TaskState(Struct):
+    summary: Summary
+    last_run: Run | None  # which may still be going
+    health: Health | None
+
+    @property
+    def key(self) -> TaskKey:
+        return key_of(self.summary)
+
+
+class Details(Struct):
+    steps: list[StepPreview] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)  # newest first
+    notes: list[Note] = field(default_factory=list)
+
+
+class ShortTermMemory:
+    """One moment's view. Every task's state is read at once; the rest on first use, and then kept."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._stamp = _stamp(workspace)  # first, so that a change during the reading is noticed next time
+        self._details: dict[TaskKey, Details] = {}
+        self._learned: dict[TaskKey, Learned] = {}
+        self._going: list[Run] = []
+        healths: list[Health] = []
+        guard = Safeguard(workspace.places.state)
+        with guard("Runs cannot be shown"):
+            self._going, healths = take_in(workspace), task_health(workspace)
+        self.problem = guard.warning()
+        listed = [(summary, None) for summary in self._stamp[2]] if self.problem else list_tasks(workspace)
+        self.tasks = {key_of(summary): TaskState(summary, run, None) for summary, run in listed}
+        self._add_going(workspace)
+        for health in healths:
+            if state := self.tasks.get(TaskKey(health.project, health.task)):
+                state.health = health
+
+    def refreshed(self, workspace: Workspace) -> "ShortTermMemory":
+        """Itself, unless the database, a workflow file or the set of runs that are going has changed."""
+        with Safeguard(workspace.places.state)(None):
+            take_in(workspace)  # a run that was killed changes nothing by itself
+        return self if not self.problem and _stamp(workspace) == self._stamp else ShortTermMemory(workspace)
+
+    def details(self, workspace: Workspace, key: TaskKey) -> Details:
+        """As much as can be read: a broken file still has runs, and a broken database leaves the steps."""
+        if key in self._details:
+            return self._details[key]
+        details, guard = Details(), Safeguard(workspace.places.state)
+        with guard(None):
+            details.steps = _steps(workspace, self.tasks[key].summary)
+        with guard(None):
+            if not self.problem:
+                details.runs = runs_of(workspace, key, RECENT_RUNS, self._going)
+                details.notes = notes_of(workspace, key)
+                self._details[key] = details
+        return details
+
+    def learned(self, workspace: Workspace, key: TaskKey) -> Learned:
+        if key not in self._learned:
+            self._learned[key] = learned_about(workspace, key)
+        return self._learned[key]
+
+    def _add_going(self, workspace: Workspace) -> None:
+        for run in self._going:
+            if run.key in self.tasks:
+                self.tasks[run.key].last_run = run
+            elif run.origin != "run" and run.project in visible_projects(workspace):
+                self.tasks[run.key] = TaskState(summary_of_run(workspace, run), run, None)
+
+
+def _steps(workspace: Workspace, summary: Summary) -> list[StepPreview]:
+    if summary.path:
+        return describe(workspace, summary.task).steps
+    return [StepPreview("command", "cmd", command, [], False, []) for command in summary.steps]
+
+
+def _stamp(workspace: Workspace) -> _Stamp:
+    """With a rollback journal every commit writes to the file, so looking for news needs no lock."""
+    database: tuple[int, ...] = ()
+    with suppress(OSError):
+        status = os.stat(workspace.store.path)
+        database = (status.st_ino, status.st_size, status.st_mtime_ns)
+    return database, folders.marked(workspace.store), defined_tasks(workspace)

@@ -1,0 +1,231 @@
+"""The app: it owns the short-term memory and the one live run, and lends its screens the use cases."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from typing import ClassVar, TypeVar
+
+from textual import work
+from textual.app import App, SuspendNotSupported
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.notifications import SeverityLevel
+
+from workflow_memory.app.faults import explain
+from workflow_memory.app.request import Request
+from workflow_memory.app.short_term import ShortTermMemory
+from workflow_memory.app.tasks import Task
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.text import visible
+from workflow_memory.shell.records import Suggestion
+from workflow_memory.tui import look
+from workflow_memory.tui.live import LiveRun, TerminalWanted
+from workflow_memory.tui.screens.dialogs import Confirm
+from workflow_memory.tui.screens.home import Home
+from workflow_memory.tui.screens.page import Page
+from workflow_memory.tui.screens.run import RunScreen, pane_size
+from workflow_memory.tui.signals import closing_on_signals
+
+Result = TypeVar("Result")
+
+POLL_SECONDS = 1.0  # for runs made elsewhere, and files that were edited
+BUSY_SECONDS = 0.3  # the screen stands still while it waits for a locked database
+
+
+class Warned(Message):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+
+class WorkflowApp(App[None]):
+    TITLE = "workflow"
+    CSS_PATH = "workflow.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 - Textual's own declaration
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_theme(look.THEME)
+        self.theme, self.animation_level = look.THEME.name, "none"
+        self.config_problems: list[str] = []
+        self.workspace = Workspace(self.config_problems.append)
+        self.workspace.tolerate_broken_config()
+        self.workspace.warn = self._warn
+        self.workspace.store.wait_at_most(BUSY_SECONDS)
+        self.memory = ShortTermMemory(self.workspace)
+        self.suggestions: list[Suggestion] = []
+        self.live: LiveRun | None = None
+        self.terminal_is_lent = False
+        self.signal_status = 0
+        self.failure: Exception | None = None
+        self._refreshing, self._mining = asyncio.Lock(), asyncio.Lock()
+
+    def get_default_screen(self) -> Home:
+        return Home()
+
+    def on_mount(self) -> None:
+        self._watch_for_news()
+
+    def on_unmount(self) -> None:
+        if self.live:
+            self.live.abandon()
+        self.workspace.close()
+
+    async def consult(self, use_case: Callable[[Workspace], Result]) -> Result:
+        """Call it in a thread that quitting does not wait for: a model may take a minute to answer."""
+        outcome: Future[Result] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def call() -> None:
+            try:
+                with closing(self.workspace.fork()) as workspace:
+                    outcome.set_result(use_case(workspace))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=call, daemon=True).start()
+        return await asyncio.wrap_future(outcome)
+
+    async def refresh_memory(self) -> None:
+        async with self._refreshing:
+            fresh = await self.consult(self.memory.refreshed)
+            if fresh is not self.memory:
+                self.memory = fresh
+                self.workspace.close()  # `doctor` may have replaced the database
+                self._redraw()
+
+    async def refresh_suggestions(self) -> None:
+        """Mining a long history takes seconds, so this is done on occasion and not with every look for news."""
+        async with self._mining:
+            self.suggestions = await self.consult(_current_suggestions)
+        self._redraw()
+
+    def go_home(self) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.notify(visible(text), severity=severity, markup=False, timeout=4 if severity == "information" else 10)
+
+    @contextmanager
+    def explaining(self, show: Callable[[str], object] | None = None) -> Iterator[None]:
+        """The error boundary of one action: whatever goes wrong is a line of text, and the app goes on."""
+        try:
+            yield
+        except Exception as error:
+            message = explain(error, self.workspace.places.state)
+            show(message) if show else self.tell(message, "error")
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.live and not self.live.ended.is_set())
+
+    def start_run(self, task: Task, request: Request) -> None:
+        self.live = LiveRun(task, pane_size(self.size), self.post_message)
+        self.live.start(self.workspace, request)
+        self.show_run()
+
+    def show_run(self) -> None:
+        if self.live:
+            self.go_home()
+            self.push_screen(RunScreen(self.live))
+
+    def on_question_asked(self) -> None:
+        self._redraw()
+
+    @work
+    async def on_run_ended(self) -> None:
+        self._redraw()
+        with self.explaining():
+            await self.refresh_memory()
+
+    def on_terminal_wanted(self, wanted: TerminalWanted) -> None:
+        with self.lending_terminal(f"▶ {visible(wanted.step)} has the terminal until it ends"):
+            wanted.lent.set()
+            wanted.returned.wait()
+
+    @contextmanager
+    def lending_terminal(self, heading: str = "") -> Iterator[None]:
+        """The app stands still meanwhile. What is raised must be caught inside, or Textual would not resume."""
+        self.terminal_is_lent = True
+        try:
+            if self.is_headless:
+                yield
+                return
+            with suppress(SuspendNotSupported), self.suspend():
+                print(heading, end="\n" if heading else "", flush=True)
+                yield
+        finally:
+            self.terminal_is_lent = False
+
+    def on_warned(self, warned: Warned) -> None:
+        self.tell(warned.text, "warning")
+
+    async def action_quit(self) -> None:
+        """Asked twice, as by Ctrl-C again, it does not wait for the answer."""
+        question = self.live and f"'{self.live.task.name}' is still running. Stop it and quit?"
+        if not (question and self.is_busy) or getattr(self.screen, "question", None) == question:
+            self.exit()
+        else:
+            self.push_screen(Confirm(question), lambda yes: self.exit() if yes else None)
+
+    def close_soon(self, status: int) -> None:
+        """Safe in a signal handler."""
+        self.signal_status = self.signal_status or status
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self.exit)
+
+    @work
+    async def _watch_for_news(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            with self.explaining(lambda _: None):  # the next look may succeed, and a lasting fault is on the screen
+                await self.refresh_memory()
+
+    def _redraw(self) -> None:
+        for screen in self.screen_stack:
+            if isinstance(screen, Page) and screen.is_mounted:
+                screen.post_message(Page.Outdated())
+
+    def _warn(self, text: str) -> None:
+        self.post_message(Warned(text))
+
+    def _handle_exception(self, error: Exception) -> None:
+        """A bug goes to the command's error boundary. Textual would print it with every local, secrets included."""
+        self.failure = self.failure or error
+        super()._handle_exception(error)
+        self._exit_renderables.clear()
+
+
+def _current_suggestions(workspace: Workspace) -> list[Suggestion]:
+    from workflow_memory.app.catch_up import catch_up
+    from workflow_memory.app.suggestions import list_suggestions
+
+    catch_up(workspace)
+    return list_suggestions(workspace)
+
+
+def open_tui() -> int:
+    """Returns the exit status, once no run is left going."""
+    app = WorkflowApp()
+    with closing_on_signals(app):
+        try:
+            app.run()
+        finally:
+            _wait_for_run(app)
+    if app.failure and not app.signal_status:
+        raise app.failure
+    return app.signal_status
+
+
+def _wait_for_run(app: WorkflowApp) -> None:
+    if app.live and app.is_busy:
+        app.live.abandon()
+        with suppress(OSError):
+            print(f"stopping '{visible(app.live.task.name)}'; Ctrl-C cuts its grace period short", file=sys.stderr)
+        app.live.ended.wait()

@@ -1,0 +1,118 @@
+"""How things are worded and marked. Users' text only ever reaches the screen through `text`, `line` or a pager."""
+
+from collections.abc import Iterable
+
+from rich.text import Text
+from textual.theme import Theme
+
+from workflow_memory.app.dry_run import StepPreview
+from workflow_memory.app.health import Health
+from workflow_memory.core.records import SEVERITIES, Anomaly, Hint, Status, anomaly_summary
+from workflow_memory.core.text import visible
+from workflow_memory.shell.records import Suggestion
+
+Piece = str | tuple[str, str] | Text
+
+# Only the terminal's own colours are used, on its own background, so that one theme suits light and dark alike.
+THEME = Theme(
+    name="terminal",
+    ansi=True,
+    primary="ansi_blue",
+    secondary="ansi_cyan",
+    accent="ansi_cyan",
+    warning="ansi_yellow",
+    error="ansi_red",
+    success="ansi_green",
+    foreground="ansi_default",
+    background="ansi_default",
+    surface="ansi_default",
+    panel="ansi_default",
+    boost="ansi_default",
+    variables={
+        "ansi-background": "ansi_default",
+        "ansi-foreground": "ansi_default",
+        "border": "ansi_cyan",
+        "border-blurred": "ansi_bright_black",
+        "input-cursor-background": "ansi_default",
+        "input-cursor-foreground": "ansi_default",
+        "input-cursor-text-style": "reverse",
+        "input-selection-background": "ansi_cyan",
+        "input-selection-foreground": "ansi_black",
+        "screen-selection-background": "ansi_cyan",
+        "screen-selection-foreground": "ansi_black",
+    },
+)
+
+# Each has a shape of its own: colour never tells a status alone.
+STATUSES: dict[Status, tuple[str, str]] = {
+    "running": ("▶", "cyan"),
+    "success": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "timedout": ("✗", "red"),
+    "interrupted": ("■", "yellow"),
+    "skipped": ("-", "dim"),
+}
+SEVERITY_COLOURS = {"info": "cyan", "warning": "yellow", "critical": "red"}
+NOT_RUN = ("·", "dim")
+_HEALTH_MARKS = ((90, "●", "green"), (60, "◐", "yellow"), (0, "○", "red"))
+
+
+def text(*pieces: Piece) -> Text:
+    """No markup is read, and control characters are spelled out."""
+    made = Text()
+    for piece in pieces:
+        words, style = (piece, "") if isinstance(piece, str | Text) else piece
+        made.append(words if isinstance(words, Text) else Text(visible(words).expandtabs(4), style))
+    return made
+
+
+def lines(parts: Iterable[Text]) -> Text:
+    return Text("\n").join(parts)
+
+
+def line(left: Text, right: Text | None = None, *, width: int) -> Text:
+    """Exactly one row of `width` cells. The left part gives way to the right one."""
+    right = right or Text()
+    fitted = Text(" ").join(left.split("\n"))
+    fitted.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
+    return Text.assemble(fitted, right)
+
+
+def status(value: Status) -> Text:
+    mark, colour = STATUSES[value]
+    return text((f"{mark} {value}", colour))
+
+
+def health_mark(health: Health | None) -> tuple[str, str]:
+    if health is None or health.success_rate is None:
+        return " " * 5, ""
+    mark, colour = next((mark, colour) for least, mark, colour in _HEALTH_MARKS if health.score >= least)
+    return f"{mark} {health.score:>3}", colour
+
+
+def gravest_first(anomalies: list[Anomaly]) -> list[Anomaly]:
+    return sorted(anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
+
+
+def anomalies_in_short(anomalies: list[Anomaly]) -> Text:
+    if not anomalies:
+        return text(("no anomalies", "dim"))
+    return text((f"▲ {anomaly_summary(anomalies)}", SEVERITY_COLOURS[gravest_first(anomalies)[0].severity]))
+
+
+def hint(recalled: Hint) -> Text:
+    doubts = [recalled.freshness] * (recalled.freshness != "fresh") + ["withheld from the agent"] * recalled.withheld
+    return text(("• ", "cyan"), recalled.text, (f" ({'; '.join(doubts)})" if doubts else "", "yellow"))
+
+
+def habit(suggestion: Suggestion) -> Text:
+    return text("You used to run: " if suggestion.lapsed else "You often run: ", (suggestion.label, "bold"))
+
+
+def steps(previews: list[StepPreview]) -> Text:
+    made = []
+    for step in previews:
+        made.append(text((step.id, "bold"), (f"  {'; '.join(step.notes)}" if step.notes else "", "dim")))
+        prompt = "$" if step.kind == "cmd" else f"{step.kind}:"
+        made.append(text((f"  {prompt} ", "cyan"), step.command.replace("\n", "\n    ")))
+    return lines(made)

@@ -1,0 +1,89 @@
+"""From an intent to steps that are reviewed, and then run or saved."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from workflow_memory.app.plan_saving import save_plan
+from workflow_memory.app.planning import Planned, make_plan
+from workflow_memory.tui import look
+from workflow_memory.tui.screens.dialogs import Confirm, Prompt
+from workflow_memory.tui.screens.page import BACK, Page, panel
+from workflow_memory.tui.screens.run_form import offer_run
+from workflow_memory.tui.widgets.pager import Prose
+
+SHOWN_MATCHES = 3
+_RISK_COLOURS = {"low": "green", "medium": "yellow", "high": "bold red"}
+_INVITATION = "Your own workflows are preferred. Nothing runs until you have reviewed it."
+
+
+class PlanScreen(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "run_plan", "run"),
+        Binding("s", "save_plan", "save as a workflow"),
+        Binding("slash,p", "app.focus('intent')", "another intent", key_display="/"),
+        BACK,
+    ]
+
+    def __init__(self, reveal: Callable[[str], Awaitable[None]]) -> None:
+        super().__init__("plan")
+        self._reveal = reveal
+        self._planned: Planned | None = None
+
+    def body(self) -> ComposeResult:
+        yield panel(Input(placeholder="in your own words, then enter", id="intent"), "What do you want done?")
+        yield panel(Prose(Static(look.text((_INVITATION, "dim")), id="plan"), id="review"), "Plan")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not action.endswith("_plan") or bool(self._planned and self._planned.task)
+
+    @work(exclusive=True)
+    async def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._planned, review = None, self.query_one("#review")
+        review.border_title = "Plan"
+        self.show("#plan", look.text((f"Asking {self.app.workspace.config.planner.model}…", "dim")))
+        with self.app.explaining(lambda message: self.show("#plan", look.text((f"✗ {message}", "red")))):
+            self._planned = planned = await self.app.consult(lambda workspace: make_plan(workspace, event.value))
+            self.show("#plan", _review(planned))
+            if planned.task:
+                risk = planned.plan.risk
+                review.border_title = look.text("Plan · ", (f"{risk} risk", _RISK_COLOURS[risk]))
+                review.focus()
+        self.refresh_bindings()
+
+    @work
+    async def action_run_plan(self) -> None:
+        if not ((planned := self._planned) and planned.task):
+            return
+        question = "\n".join(["Run this high-risk plan?", *(f"• {reason}" for reason in planned.plan.risk_reasons)])
+        if planned.plan.risk != "high" or await self.app.push_screen_wait(Confirm(question)):
+            with self.app.explaining():
+                offer_run(self.app, planned.task, planned.request)
+
+    @work
+    async def action_save_plan(self) -> None:
+        if not (planned := self._planned):
+            return
+        question = "The new task's name, such as files/largest"
+        prompt = Prompt("Save the plan", question, lambda workspace, name: save_plan(workspace, planned, name.strip()))
+        if name := await self.app.push_screen_wait(prompt):
+            self.app.tell(f"Saved '{name.strip()}'.")
+            await self._reveal(name.strip())
+
+
+def _review(planned: Planned) -> Text:
+    plan = planned.plan
+    parts = [look.text((f"! {plan.fallback}; planned offline\n", "yellow"))] if plan.fallback else []
+    if not planned.task:
+        nearest = [look.text((f"  {each.task}", "bold"), (f"  {each.description}", "dim")) for each in plan.matches]
+        heading = look.text(plan.explanation, " The nearest:" if nearest else "")
+        return look.lines([*parts, heading, *nearest[:SHOWN_MATCHES]])
+    parts.append(look.text((plan.workflow or "New commands", "bold cyan"), (f"  planner: {plan.planner}", "dim")))
+    parts += [look.text(plan.explanation, "\n"), look.steps(planned.previews)]
+    parts.append(look.text("\nrisk: ", (plan.risk, _RISK_COLOURS[plan.risk])))
+    return look.lines([*parts, *(look.text((f"  {reason}", "dim")) for reason in plan.risk_reasons)])

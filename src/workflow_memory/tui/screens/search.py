@@ -1,0 +1,76 @@
+"""Searches past runs as the text is typed."""
+
+import asyncio
+from operator import attrgetter
+from typing import ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from workflow_memory.app.history import find_run
+from workflow_memory.app.search import query_history
+from workflow_memory.core.ids import short_id
+from workflow_memory.recall.gate import Hit
+from workflow_memory.tui import look
+from workflow_memory.tui.screens.page import BACK, Page, Subject, panel
+from workflow_memory.tui.widgets.pager import Prose
+from workflow_memory.tui.widgets.rows import Rows
+
+MOST_HITS = 50
+PAUSE_SECONDS = 0.2  # in the typing, before a search is worth starting
+_INVITATION = "Goals, output, checkpoint answers and reports are searched."
+
+
+class SearchScreen(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "app.focus('hits')", show=False),
+        Binding("l", "logs", "logs"),
+        Binding("w", "why", "why"),
+        Binding("slash,s", "app.focus('query')", "search again", key_display="/"),
+        BACK,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__("search")
+        self._hits = Rows[Hit]("hits", _hit_row, attrgetter("run_id"), _INVITATION)
+
+    def body(self) -> ComposeResult:
+        yield panel(Input(placeholder="any text, such as a pasted error", id="query"), "Search past runs")
+        yield panel(self._hits, "Runs")
+        yield panel(Prose(Static(id="hit"), id="matched", can_focus=False), "Match")
+
+    def subject(self) -> Subject | None:
+        with self.app.explaining():
+            if hit := self._hits.current:
+                return Subject(find_run(self.app.workspace, hit.run_id).key, hit.run_id)
+        return None
+
+    @work(exclusive=True)
+    async def on_input_changed(self, event: Input.Changed) -> None:
+        hits, self._hits.empty = list[Hit](), _INVITATION
+        if event.value.strip():
+            await asyncio.sleep(PAUSE_SECONDS)
+            self._hits.empty = "Searching…"
+            self._hits.refresh()
+            with self.app.explaining():
+                hits = await self.app.consult(lambda workspace: query_history(workspace, event.value, limit=MOST_HITS))
+            self._hits.empty = "No run matches."
+        self._hits.show(hits, hits[0].run_id if hits else None)
+
+    def on_input_submitted(self) -> None:
+        self._hits.focus()
+
+    def on_rows_moved(self) -> None:
+        hit = self._hits.current
+        self.show("#hit", look.hint(hit) if hit else None)
+
+    def on_rows_chosen(self) -> None:
+        self.action_logs()
+
+
+def _hit_row(hit: Hit, width: int) -> Text:
+    task = look.line(look.text((hit.task, "bold")), width=width // 4)
+    return look.line(look.text(task, " ", hit.snippet), look.text((f" {short_id(hit.run_id)}", "dim")), width=width)

@@ -1,0 +1,63 @@
+"""One step in the workflow editor."""
+
+from typing import ClassVar
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Button, Static, TextArea
+
+from workflow_memory.core.text import visible
+from workflow_memory.definitions.spec import StepSpec
+from workflow_memory.tui import look
+
+_BUTTONS = {"↑": "move(-1)", "↓": "move(1)", "✕": "remove_step"}
+
+
+class Command(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.next_step", show=False, priority=True),
+        Binding("ctrl+j,shift+enter", "new_line", show=False),
+    ]
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    def action_cursor_up(self, select: bool = False) -> None:
+        at_edge = self.navigator.is_first_wrapped_line(self.cursor_location) and not select
+        self.screen.focus_previous() if at_edge else super().action_cursor_up(select)
+
+    def action_cursor_down(self, select: bool = False) -> None:
+        at_edge = self.navigator.is_last_wrapped_line(self.cursor_location) and not select
+        self.screen.focus_next() if at_edge else super().action_cursor_down(select)
+
+
+class StepRow(Horizontal):
+    def __init__(self, step: StepSpec) -> None:
+        super().__init__()
+        self._step, self._shown = step, visible(step.cmd or "").rstrip("\n")
+        self.number = Static(classes="number")
+        example = "a command; {{name}} makes a variable"
+        self.command = Command(self._shown, compact=True, highlight_cursor_line=False, placeholder=example)
+        self.command.cursor_location = self.command.document.end
+
+    @property
+    def step(self) -> StepSpec:
+        """A command that was not touched keeps the control characters that were spelled out for showing."""
+        return self._step if self.command.text == self._shown else replace(self._step, cmd=self.command.text)
+
+    def compose(self) -> ComposeResult:
+        yield self.number
+        yield self.command
+        if self._step.workdir:
+            yield Static(look.text(f" in {self._step.workdir} "), classes="workdir")
+        for label, action in _BUTTONS.items():
+            button = Button(label, name=action, compact=True)
+            button.can_focus = False  # they are for the mouse; each has a key
+            yield button
+
+    async def on_button_pressed(self, event: Button.Pressed) -> None:
+        event.stop()
+        self.screen.set_focus(self.command)
+        self.screen.call_later(self.screen.run_action, event.button.name or "")

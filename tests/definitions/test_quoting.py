@@ -44,6 +44,7 @@ POSITIONS = [
     ("echo $((1 << 2)) '<<a'\nprintf %s '{{v}}'", "4 <<a\n<>"),
     ("cat <<EOF\n${unset:-{{v}}} it's \\$({{v}})\nEOF\nprintf %s '{{v}}'", "<> it's $(<>)\n<>"),
     ('if true; then\n  cat > /dev/stdout <<\'EOF\' && echo .\n{"a": "{{v}}"}\nEOF\nfi', '{"a": "<>"}\n.\n'),
+    ('declare -A h; k=k{{v}}; h[$k]=found; printf %s "${h[k{{v}}]}"', "found"),
     ("# it's {{v}}\nprintf %s {{v}} # isn't {{v}}", "<>"),
     ("printf %s ${{v}} \"${{v}}\" '${{v}}'", "$<>$<>$<>"),
     ('printf %s "a\\{{v}}" a\\\\{{v}}', "a\\<>a\\<>"),

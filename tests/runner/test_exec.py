@@ -90,3 +90,13 @@ def test_inherited_descriptors_pass_through(home):
         ["bash", "-c", "workflow exec -- cat <(echo hi)"], env=home.env, cwd=home.cwd, capture_output=True
     )
     assert done.stdout == b"hi\n"
+
+
+def test_output_that_a_helper_process_delivers_late_still_passes(home):
+    assert home.call("exec", "--", "bash", "-c", "exec > >(sleep 0.4; cat); echo late").stdout == "late\n"
+
+
+def test_the_command_starts_as_a_shell_would_start_it(home):
+    (home.cwd / "plain").write_text('echo "$1 ${LC_CTYPE-unset}"\n')
+    (home.cwd / "plain").chmod(0o755)
+    assert home.call("exec", "--", "./plain", "locale", env={"LANG": "C"}).stdout == "locale unset\n"

@@ -126,3 +126,14 @@ def test_a_closed_pipe_ends_the_command_quietly(home, command):
 def test_closed_standard_streams_fail_nothing(home):
     subprocess.run(["sh", "-c", "workflow exec -- echo hi <&- >&- 2>&-"], env=home.env, cwd=home.cwd, check=True)
     assert home.call("logs").stdout == "hi\n"
+
+
+def test_a_called_tasks_step_keeps_its_callers_lock(home):
+    home.define("inner", {"steps": ["echo $$ > step; exec sleep 60"]})
+    home.define("t", {"lock": True, "steps": [{"call": "inner"}]})
+    runner = home.start("run", "t")
+    [step] = family(home, "step")
+    runner.kill()
+    runner.wait()
+    home.call("run", "t", status=75)
+    os.kill(step, signal.SIGKILL)

@@ -1,5 +1,7 @@
 """What runs, in which order and with which values."""
 
+import time
+
 import pytest
 
 
@@ -61,7 +63,8 @@ FAILING = """
       - {id: announce, cmd: "true", needs: [verify]}
       - {id: other, cmd: "true"}
       - {id: rollback, cmd: "true", needs: [deploy], run_if: "test {{deploy.status}} = failed"}
-      - {id: party, cmd: "true", skip_if: "test {{deploy.status}} != success"}
+      - {id: party, cmd: "true", needs: [deploy], skip_if: "test {{deploy.status}} != success"}
+      - {id: tidy, cmd: "true", needs: [party]}
     cleanup: [exit 9, "true"]
 """
 
@@ -80,6 +83,7 @@ def test_a_failure_stops_new_steps_but_not_a_rollback_or_cleanup(home, flags, ot
         "other": other,
         "rollback": "success",
         "party": "skipped",
+        "tidy": "skipped",
         "cleanup-1": "failed",
         "cleanup-2": "success",
     }
@@ -151,10 +155,10 @@ def test_jobs_run_ready_steps_together_with_labelled_lines(home):
     assert sorted(home.call("run", "t").stdout.splitlines()) == ["[a] end", "[a] from a", "[b] end", "[b] from b"]
 
 
-def test_a_failing_env_command_fails_the_run_and_cleanup_still_runs(home):
+def test_after_a_failing_env_command_nothing_runs_with_half_an_environment(home):
     home.define("t", "env: {A: {cmd: echo no such ref >&2; exit 5}}\nsteps: [touch ran]\ncleanup: [touch cleaned]")
     assert "the command for A failed: exit 5: no such ref" in home.call("run", "t", status=5).stderr
-    assert [path.name for path in home.cwd.iterdir()] == ["cleaned"]
+    assert list(home.cwd.iterdir()) == []
 
 
 def test_a_script_follows_its_shebang_and_gets_variables_in_its_environment(home):
@@ -200,3 +204,38 @@ def test_with_json_stdout_holds_the_run_and_nothing_else(home):
     done = home.call("run", "t", "--json")
     assert "hello\n" in done.stderr and done.stdout.startswith("{")
     assert home.json("run", "t") == home.json("runs")[0]
+
+
+def test_resume_keeps_the_date_and_refuses_what_would_mix_two_runs(home):
+    home.define(
+        "t",
+        """
+        variables: [v]
+        steps:
+          - {id: build, cmd: "touch {{v}}-{{datetime}}"}
+          - {id: deploy, cmd: echo deployed, run_if: "test {{build.status}} = success"}
+          - {id: check, cmd: "test -e fixed && ls {{v}}-{{datetime}}"}
+        """,
+    )
+    home.call("run", "t", "v=1", "--env", "TARGET=staging", status=1)
+    assert "pass --env TARGET=VALUE again" in home.call("run", "t", "--resume", status=2).stderr
+    again = ["run", "t", "--resume", "--env", "TARGET=staging"]
+    assert "step 'build' ran with another 'v'" in home.call(*again, "v=2", status=2).stderr
+    home.call(*again, status=1)
+    (home.cwd / "fixed").touch()
+    time.sleep(1)  # so that the clock has moved on
+    assert home.call(*again).stdout.startswith("1-")
+
+
+def test_a_condition_is_not_fooled_by_sigpipe_and_a_missing_program_is_mentioned(home):
+    steps = [
+        {"cmd": "echo {{item}}", "run_if": 'seq 200000 | grep -q "$ONE"', "for_each": ["ran"]},
+        {"cmd": "echo no", "run_if": "no-such-program"},
+        {"cmd": "echo no", "run_if": "sleep 60", "timeout": "0.2", "continue_on_error": True},
+        {"id": "culprit", "cmd": "exit 124"},
+    ]
+    steps[0]["env"] = {"ITEM": "{{item}}", "ONE": "^1$"}
+    home.define("t", {"steps": steps})
+    done = home.call("run", "t", status=124)
+    assert done.stdout == "ran\n" and "command not found; that counts as no" in done.stderr
+    assert "failed: step 'culprit'" in done.stderr

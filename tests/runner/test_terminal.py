@@ -1,5 +1,6 @@
 import sys
 
+import psutil
 import pytest
 from scratch import finish, is_alive, pid_in, wait_for
 
@@ -115,3 +116,30 @@ def test_a_start_line_says_how_long_the_step_usually_takes(home):
     for _ in range(5):
         home.call("run", "t")
     assert "▶ work (usually " in home.call("run", "t").stderr
+
+
+def test_under_exec_ctrl_c_is_the_commands(home):
+    script = 'trap "echo caught; trap - INT" INT; echo "wai"ting; sleep 60; sleep 60'
+    child = home.terminal("exec", "--", "bash", "-c", script)
+    for expected in ("waiting", r"caught\r"):
+        child.expect(expected)
+        wait_for(lambda: any(process.name() == "sleep" for process in psutil.Process(child.pid).children(True)))
+        child.sendintr()
+    assert finish(child) == 130 and home.json("runs")[0]["status"] == "interrupted"
+
+
+def test_a_program_that_stops_itself_as_editors_do_suspends_the_run(home, shell):
+    shell.sendline("""workflow exec -- sh -c 'kill -TSTP 0; echo "res"umed'""")
+    shell.expect("Stopped.*ready> ")
+    shell.sendline("fg")
+    shell.expect("resumed.*success")
+
+
+def test_a_pager_that_reads_stderrs_terminal_gets_its_keys(home):
+    pager = 'exec < "$(tty <&2)"; stty -icanon; echo "wai"ting; head -c 1; echo "=key"'
+    home.define("t", {"steps": [{"cmd": pager, "outputs": [{"name": "n", "pattern": "x"}]}]})
+    child = home.terminal("run", "t")
+    child.expect("waiting")
+    child.send("q")
+    child.expect("=key")
+    assert finish(child) == 0

@@ -90,3 +90,13 @@ def test_a_newer_database_is_refused_and_fails_no_job(home):
 
 def test_the_version_counts_the_migration_files():
     assert len(list(Path(migrations.__file__).parent.glob("*.sql"))) == migrations.VERSION
+
+
+def test_a_value_that_becomes_a_secret_later_is_masked_from_the_start(home):
+    home.define("inner", {"variables": ["pin"], "secrets": ["pin"], "steps": ["set -x; true {{pin}}"]})
+    steps = ["echo {{a}} {{b}}", {"call": "inner pin={{a}}"}, {"cmd": "true", "env": {"KEY": "{{b}}"}}]
+    home.define("t", {"variables": ["a", "b"], "secrets": ["KEY"], "steps": steps})
+    done = home.call("run", "t", "a=Lynx77'3z", "b=Otter41")
+    for part in ("Lynx77", "Otter41"):
+        assert part not in done.stdout + done.stderr and part.encode() not in home.stored_bytes()
+    assert "purge those too: t" in home.call("memory", "purge", "inner").stderr

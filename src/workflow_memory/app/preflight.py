@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 
 from workflow_memory.app.tasks import Task, find_runnable
 from workflow_memory.app.workspace import Workspace
@@ -69,8 +70,8 @@ def check_values(definition: Definition, values: dict[str, str]) -> None:
                 raise FileMistake(definition.path, template.line, str(error)) from None
 
 
-def built_in_values(goal: str | None) -> dict[str, str]:
-    moment = time.localtime()
+def built_in_values(goal: str | None, instant: datetime | None = None) -> dict[str, str]:
+    moment = time.localtime(instant.timestamp() if instant else None)
     return {
         "goal": goal or "",
         "hostname": os.uname().nodename,

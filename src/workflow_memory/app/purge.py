@@ -51,13 +51,18 @@ def carry_out(workspace: Workspace, decision: Decision, *, whatever_their_time: 
         covered = filter(None, [runs.get(store, decision.subject)])
     else:
         covered = (run for run in runs.scan(store, key) if whatever_their_time or run.started_at <= decision.decided_at)
-    count = 0
+    count, callers = 0, set[str]()
     while page := list(islice(covered, runs.PAGE)):
         delete_runs(workspace, page)
+        callers |= {run.parent_run_id for run in page if run.parent_run_id}
         count += len(page)
     if count:
         scrub_index(workspace)
         recompute(workspace, key)
+    if names := {caller.task for run_id in callers if (caller := runs.get(store, run_id))}:
+        workspace.warn(
+            f"the runs that called it hold a copy of its output; purge those too: {', '.join(sorted(names))}"
+        )
     return count
 
 

@@ -14,7 +14,7 @@ from workflow_memory.core.text import encodable
 from workflow_memory.core.times import elapsed_ms
 from workflow_memory.definitions.model import Definition, Step
 from workflow_memory.runner.events import Event, Frontend, Notice, Output, Question, StepFinished, StepStarted
-from workflow_memory.runner.job import Outcome
+from workflow_memory.runner.job import Job, Outcome
 from workflow_memory.runner.step import blank_result
 from workflow_memory.runner.stopping import Stop
 from workflow_memory.store import folders
@@ -37,7 +37,7 @@ class Recording:
         self._started = time.monotonic()
         self._temporary = ExitStack()
 
-    def open(self, store: Store, definition: Definition) -> None:
+    def open(self, store: Store, job: Job) -> None:
         self._mask_run()
         with self._guard("the run has no folder"):
             self.folder = folders.RunFolder(store, self.run)
@@ -48,7 +48,9 @@ class Recording:
 
                 scratch = self._temporary.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
                 self.folder = folders.RunFolder(Store(Path(scratch)), self.run)
-        self._keep_definition(definition)
+        self._keep_definition(job.definition)
+        if job.overrides:
+            self._trace("env_overridden", names=[encodable(name) for name in job.overrides])
 
     def environment(self) -> dict[str, str]:
         """What steps are told about their run."""

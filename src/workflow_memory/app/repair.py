@@ -103,6 +103,7 @@ def _salvage(workspace: Workspace, path: Path, report: Repair) -> None:
         decisions.decide(store, wreck.decisions())
         _recover(workspace, wreck.runs(), "the damaged database", report)
         if commands := wreck.copy_table("shell_commands", store):
+            wreck.copy_table("shell_bookmarks", store)  # or the next import would repeat them
             report.done.append(f"recovered {counted(commands, 'shell command')} from the damaged database")
     if not wreck.complete:
         report.lost.append(

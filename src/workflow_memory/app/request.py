@@ -1,6 +1,9 @@
 """Resolves a request to run a task into the record to keep and the job to execute."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -12,13 +15,15 @@ from workflow_memory.app import preflight
 from workflow_memory.app.tasks import Task
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.ids import new_run_id
-from workflow_memory.core.records import Run, StepResult
+from workflow_memory.core.records import Run
 from workflow_memory.core.redaction import names_a_secret
 from workflow_memory.core.times import now
 from workflow_memory.definitions.loading import written_secrets
-from workflow_memory.definitions.model import Variable
+from workflow_memory.definitions.model import Definition, Variable
+from workflow_memory.definitions.rendering import UnusableValue, render_text
 from workflow_memory.runner.events import Frontend, Question
 from workflow_memory.runner.job import Job
+from workflow_memory.runner.lineage import Lineage
 from workflow_memory.runner.stopping import Stop
 
 SECRET_NAMES = "WORKFLOW_SECRETS"  # names whose values are masked; it also reaches a `workflow` inside a step
@@ -31,6 +36,7 @@ class Caller(Struct):
     env: dict[str, str]
     cwd: Path
     secrets: list[str]
+    observers: list[Callable[[Lineage], None]]
 
 
 class Request(Struct, kw_only=True):
@@ -48,21 +54,24 @@ class Request(Struct, kw_only=True):
 
 def resolve(workspace: Workspace, task: Task, request: Request, frontend: Frontend, stop: Stop) -> tuple[Run, Job]:
     """Raises for any mistake in the call. It executes nothing, unless a person is there to be offered choices."""
-    for each in (task, *preflight.check_calls(workspace, task)):
+    callees = preflight.check_calls(workspace, task)
+    for each in (task, *callees):
         for mistake in preflight.unknown_agents(workspace, each.definition):
             raise mistake
-    resumed_from, carried = None, dict[str, StepResult]()
+    earlier = None
     if request.resume:
         from workflow_memory.app.resume import resumption
 
-        earlier = resumption(workspace, task, request.variables)
+        earlier = resumption(workspace, task, request.variables, request.env)
         request = replace(request, variables=earlier.variables, goal=request.goal or earlier.run.goal)
-        resumed_from, carried = earlier.run.run_id, earlier.carried
     ask = partial(_ask, workspace, task, request.variables, frontend, stop)
     request = replace(request, variables=preflight.settle_variables(task, request.variables, ask))
     preflight.check_values(task.definition, request.variables)
-    run = _new_run(task, request, resumed_from)
-    return run, _job(workspace, task, request, run.run_id, carried)
+    run = _new_run(task, request, earlier.run.run_id if earlier else None)
+    job = _job(workspace, task, request, run.run_id, earlier.began_at if earlier else run.started_at)
+    job.carried = earlier.carried if earlier else {}
+    job.secrets += _secrets_to_be(task.definition, callees, job.values)
+    return run, job
 
 
 def _ask(
@@ -99,9 +108,9 @@ def _new_run(task: Task, request: Request, resumed_from: str | None) -> Run:
     )
 
 
-def _job(workspace: Workspace, task: Task, request: Request, run_id: str, carried: dict[str, StepResult]) -> Job:
+def _job(workspace: Workspace, task: Task, request: Request, run_id: str, began_at: datetime) -> Job:
     definition, variables = task.definition, request.variables
-    caller = request.caller or Caller(dict(os.environ), workspace.cwd, [])
+    caller = request.caller or Caller(_own_environment(), workspace.cwd, [], [])
     env = caller.env | (variables if definition.is_script else {})
     names = list(dict.fromkeys([*definition.secrets, *env.get(SECRET_NAMES, "").replace(",", " ").split()]))
     given = request.env | variables
@@ -111,13 +120,34 @@ def _job(workspace: Workspace, task: Task, request: Request, run_id: str, carrie
         run_id=run_id,
         definition=definition,
         cwd=str(task.runs_in or caller.cwd),
-        values=preflight.built_in_values(request.goal) | declared | variables,
+        values=preflight.built_in_values(request.goal, began_at) | declared | variables,
         env=env | ({SECRET_NAMES: " ".join(names)} if names else {}),
         overrides=request.env,
         secrets=[*caller.secrets, *written_secrets(definition), *declared.values(), *guessed],
         jobs=request.jobs or definition.jobs,
         keep_going=request.keep_going,
         timeout=request.timeout,
-        carried=carried,
+        observers=list(caller.observers),
         passthrough=request.origin == "exec",
     )
+
+
+def _secrets_to_be(definition: Definition, callees: list[Task], values: dict[str, str]) -> Iterator[str]:
+    """A value that a later step or a called task will hold under a secret's name is masked from the start."""
+    theirs = {callee.name: callee.definition.secrets for callee in callees}
+    for step in definition.all_steps:
+        templates = [v.template for name, v in step.env.items() if name in definition.secrets and not v.is_command]
+        templates += [template for name, template in step.arguments.items() if name in theirs[step.callee]]
+        for template in templates:
+            with suppress(UnusableValue):  # it depends on a step's output, and is masked once that is known
+                yield render_text(template, values)
+
+
+def _own_environment() -> dict[str, str]:
+    """As we were given it: under the C locale, as in cron, Python adds an LC_CTYPE that steps should not inherit."""
+    env = dict(os.environ)
+    if env.get("LC_CTYPE") == "C.UTF-8":
+        with suppress(OSError):
+            if b"\0LC_CTYPE=" not in b"\0" + Path("/proc/self/environ").read_bytes():
+                del env["LC_CTYPE"]
+    return env

@@ -75,7 +75,7 @@ def _lock(workspace: Workspace, task: Task, job: Job, guard: Safeguard) -> Itera
     try:
         name = f"{zlib.crc32(os.fsencode(task.key.project or '')):08x}-{zlib.crc32(os.fsencode(task.name)):08x}"
         lock = TaskLock(workspace.store.folder("locks") / name, task.name)
-        job.on_process = lock.note_process
+        job.observers.append(lock.note_process)
     except OSError as error:
         guard.note("the task ran without its lock", error)
     try:
@@ -88,7 +88,7 @@ def _lock(workspace: Workspace, task: Task, job: Job, guard: Safeguard) -> Itera
 @contextmanager
 def _opened(workspace: Workspace, recording: Recording, job: Job, report: Report) -> Iterator[None]:
     locate(workspace, recording.run, Path(job.cwd))
-    recording.open(workspace.store, job.definition)
+    recording.open(workspace.store, job)
     job.env |= recording.environment()
     try:
         yield
@@ -164,7 +164,7 @@ class _Delegates:
             goal=self._report.run.goal,
             keep_going=self._request.keep_going,
             keep_output=self._request.keep_output,
-            caller=Caller(call.env, Path(call.cwd), self._job.secrets),
+            caller=Caller(call.env, Path(call.cwd), self._job.secrets, [call.observer]),
         )
         with closing(self._workspace.fork()) as workspace:
             report = run_task(workspace, find_runnable(workspace, call.step.callee), request, call.frontend, call.stop)

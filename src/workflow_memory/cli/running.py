@@ -10,7 +10,7 @@ from workflow_memory.app.workspace import Workspace
 from workflow_memory.cli import output
 from workflow_memory.cli.console import Console
 from workflow_memory.cli.output import COLOURS
-from workflow_memory.core.records import Anomaly, Severity, anomaly_summary, at_least
+from workflow_memory.core.records import Anomaly, Run, Severity, anomaly_summary, at_least
 from workflow_memory.runner.stopping import stop_on_signals
 
 FAIL_ON_STATUS = 3
@@ -48,21 +48,23 @@ def run_and_report(
         console.release()
     has_news = warned or report.remarks or any(step.message for step in run.steps)
     if not bare or sys.stderr.isatty() or has_news or (quiet and run.status != "success"):
-        _sum_up(console, report, bare=bare)
+        _sum_up(console, task, report, bare=bare)
     return report, run.exit_code or (FAIL_ON_STATUS if tripped else 0)
 
 
-def _sum_up(console: Console, report: Report, *, bare: bool) -> None:
-    run = report.run
-    culprit = next((step for step in run.steps if step.exit_code and step.exit_code == run.exit_code), None)
-    cause = ""
-    if culprit and run.status != "success":
-        subject = f"'{run.task}'" if bare else f"step '{culprit.id}'"
-        cause = (
-            f"{subject}: {culprit.message}; "
-            if bare and culprit.message
-            else f"{subject} ended with status {culprit.exit_code}; "
-        )
+def _cause(task: Task, run: Run, *, bare: bool) -> str:
+    """Which step ended the run. An `exec` has no step lines, so what they would have said is said here."""
+    tolerated = {step.id for step in task.definition.all_steps if step.continue_on_error}
+    culprit = next((step for step in run.steps if step.exit_code and step.id not in tolerated), None)
+    if culprit is None:
+        return ""
+    if bare and culprit.message:
+        return f"{culprit.message}; "
+    return f"{'the command' if bare else f'step {culprit.id!r}'} ended with status {culprit.exit_code}; "
+
+
+def _sum_up(console: Console, task: Task, report: Report, *, bare: bool) -> None:
+    run, cause = report.run, _cause(task, report.run, bare=bare)
     fate = "run logged to database" if report.recorded else "run not logged to database"
     console.say((f"{run.status}:", COLOURS[run.status]), f" {cause}{fate}")
     if anomalies := sorted(report.anomalies, key=_gravity):

@@ -139,7 +139,8 @@ def secret_forms(secrets: Iterable[str]) -> list[str]:
     """Each value and each line of it, longest first: terminals change line ends, and logs are masked by line."""
     forms = set()
     for secret in secrets:
-        forms.add(secret.strip())
+        whole = secret.strip()
+        forms |= {whole, whole.replace("'", "'\\''"), whole.replace("\\", "\\\\").replace('"', '\\"')}  # set -x, JSON
         forms.update(line.strip() for line in secret.splitlines() if len(line.strip()) >= MIN_SECRET_LINE)
     return sorted(forms - {""}, key=len, reverse=True)
 

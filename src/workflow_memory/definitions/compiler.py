@@ -15,6 +15,7 @@ from workflow_memory.core.times import parse_seconds
 from workflow_memory.definitions.mistakes import Mistake
 from workflow_memory.definitions.model import (
     DEFAULT_SHELL,
+    POSIX_SHELLS,
     Definition,
     EnvValue,
     Slot,
@@ -27,7 +28,7 @@ from workflow_memory.definitions.nodes import line_of
 from workflow_memory.definitions.ordering import link_steps
 from workflow_memory.definitions.patterns import check_pattern
 from workflow_memory.definitions.placeholders import BUILT_IN, parse_template
-from workflow_memory.definitions.quoting import POSIX_SHELLS, fit_to_shell
+from workflow_memory.definitions.quoting import fit_to_shell
 from workflow_memory.definitions.reading import read_spec
 from workflow_memory.definitions.spec import Env, StepSpec, VariableSpec, WorkflowSpec
 

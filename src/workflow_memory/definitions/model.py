@@ -12,6 +12,7 @@ Source = Literal["raw", "semantic", "promoted"]
 Quoting = Literal["bare", "double", "single", "ansi_c"]
 
 DEFAULT_SHELL = ("bash", "-e", "-o", "pipefail", "-c")  # a memory of false successes is worthless
+POSIX_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
 SUFFIXES = (".yaml", ".yml", ".sh")  # in the order in which one hides another
 MAX_FILE_BYTES = 1024 * 1024
 
@@ -85,10 +86,10 @@ class Step(Struct, kw_only=True):
         return filter(None, [self.body, self.workdir, self.run_if, self.skip_if, self.for_each_cmd, *items, *values])
 
     @property
-    def reads_status(self) -> bool:
-        """Whether a condition asks how another step ended. Such a step, a rollback, may run after a failure."""
-        conditions = filter(None, (self.run_if, self.skip_if))
-        return any(slot.name.endswith(".status") for condition in conditions for slot in condition.slots)
+    def statuses_read(self) -> set[str]:
+        """The steps whose ending a condition asks about. A step with any, a rollback, may run after a failure."""
+        names = (slot.name for condition in (self.run_if, self.skip_if) if condition for slot in condition.slots)
+        return {name.removesuffix(".status") for name in names if name.endswith(".status")}
 
 
 class Definition(Struct, kw_only=True):

@@ -11,14 +11,24 @@ from tree_sitter import Node
 
 from workflow_memory.core.syntax import command_words, parse_shell, text_of
 from workflow_memory.definitions.heredocs import find_heredocs, substitutions, unquote
-from workflow_memory.definitions.model import Quoting, Slot, Template
-
-POSIX_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"}
+from workflow_memory.definitions.model import POSIX_SHELLS, Quoting, Slot, Template
 
 _MARK = "WFSLOT{}X"  # stands for a placeholder while the command is parsed; a plain word in every position
 _MARKS = re.compile(r"WFSLOT(\d+)X")
 _QUOTES: dict[str, Quoting] = {"raw_string": "single", "ansi_c_string": "ansi_c", "string": "double"}
 _NEW_CONTEXT = {"command_substitution", "process_substitution"}
+# For each kind of node, what its text before a placeholder looks like when the placeholder is evaluated.
+_OPENS_ARITHMETIC = {
+    "arithmetic_expansion": "",
+    "subscript": "",
+    "compound_statement": r"^\(\(",
+    "test_command": r"^\(\(",
+    "c_style_for_statement": r"^(?!.*\)\))",
+    "expansion": r"^\$\{[\w@*]+(\[[^\]]*\])?:(?![-=+?])",  # ${text:OFFSET}
+    "array": r"[(\s]\[[^\]]*$",  # ([INDEX]=value)
+    "command": r"^let\s",
+    "declaration_command": r"^(declare|typeset|local) +-\w*i",
+}
 _COMPARISONS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 _TAKE_NAMES = {"read", "unset", "declare", "typeset", "local", "export", "readonly"}
 _PARSE_AGAIN = {"ssh", "eval", "watch", "su", "trap"}
@@ -116,32 +126,21 @@ def _is_plain_text(node: Node, outer: list[Node]) -> bool:
 
 def _is_arithmetic(around: list[Node], offset: int, script: str) -> bool:
     for node in around:
-        before = (node.text or b"")[: offset - node.start_byte].decode(errors="replace")
-        if node.type in ("arithmetic_expansion", "subscript"):
-            return True
-        if node.type in ("compound_statement", "test_command") and before.startswith("(("):
-            return True
-        if node.type == "c_style_for_statement" and "))" not in before:
-            return True
-        if node.type in ("expansion", "array") and _opens_arithmetic(node.type, before):
-            return True
-        if node.type == "binary_expression" and _compares_numbers(node, around):
-            return True
-        if node.type in ("command", "declaration_command") and re.match(
-            r"let\s|(declare|typeset|local) +-\w*i", before
+        before = _text_before(node, offset)
+        name = re.split(r"\W", before, maxsplit=1)[0]
+        if node.type == "subscript" and _declared("A", name, script):
+            continue  # the key of an associative array is text
+        if (
+            re.search(_OPENS_ARITHMETIC.get(node.type, "(?!)"), before, re.DOTALL)
+            or (node.type == "binary_expression" and _compares_numbers(node, around))
+            or (node.type == "variable_assignment" and _declared("i", name, script))
         ):
-            return True
-        if node.type == "variable_assignment" and _declared_integer(before.partition("=")[0].rstrip("+"), script):
             return True
     return False
 
 
-def _opens_arithmetic(kind: str, before: str) -> bool:
-    patterns = {
-        "expansion": r"^\$\{[\w@*]+(\[[^\]]*\])?:(?![-=+?])",  # ${text:OFFSET}
-        "array": r"[(\s]\[[^\]]*$",  # ([INDEX]=value)
-    }
-    return bool(re.search(patterns[kind], before, re.DOTALL))
+def _text_before(node: Node, offset: int) -> str:
+    return (node.text or b"")[: offset - node.start_byte].decode(errors="replace")
 
 
 def _compares_numbers(expression: Node, around: list[Node]) -> bool:
@@ -149,15 +148,15 @@ def _compares_numbers(expression: Node, around: list[Node]) -> bool:
     return bool(operator and text_of(operator) in _COMPARISONS and any(text_of(n).startswith("[[") for n in around))
 
 
-def _declared_integer(name: str, script: str) -> bool:
-    return bool(re.search(rf"\b(declare|typeset|local) +-\w*i\w* [^;\n]*?(?<![\w=$]){re.escape(name)}\b", script))
+def _declared(flag: str, name: str, script: str) -> bool:
+    return bool(re.search(rf"\b(declare|typeset|local) +-\w*{flag}\w* [^;\n]*?(?<![\w=$]){re.escape(name)}\b", script))
 
 
 def _is_variable_name(around: list[Node], offset: int) -> bool:
     """A name may carry a subscript, as in `a[$(cmd)]`, which the shell would evaluate."""
     for node in around:
         if node.type in ("command", "declaration_command", "unset_command", "unary_expression"):
-            before = (node.text or b"")[: offset - node.start_byte].decode(errors="replace")
+            before = _text_before(node, offset)
             if re.fullmatch(r"""(printf |test |\[ )?-v +["']?\w*""", before):
                 return True
             words = before.split()

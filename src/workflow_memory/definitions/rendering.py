@@ -16,7 +16,7 @@ _REFERENCES: dict[Quoting, str] = {
 }
 _EVALUATED = {
     "integer": (r"[-+]?[0-9]+", "stands in arithmetic, which takes only integers"),
-    "name": (r"[A-Za-z0-9_]+", "stands where the shell expects a variable's name"),
+    "name": (r"[A-Za-z0-9_]+", "stands where the shell expects a variable's name, which its value is not"),
 }
 
 
@@ -82,5 +82,5 @@ def _checked(slot: Slot, value: str) -> str:
     if slot.evaluated_as and not slot.raw:
         pattern, problem = _EVALUATED[slot.evaluated_as]
         if not re.fullmatch(pattern, value):
-            raise UnusableValue(f"{{{{{slot.name}}}}} {problem}, and its value is '{value[:40]}'")
+            raise UnusableValue(f"{{{{{slot.name}}}}} {problem}")
     return value

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from workflow_memory.core.errors import FileMistake
 from workflow_memory.core.ids import digest
-from workflow_memory.definitions.model import DEFAULT_SHELL, Definition, Step, Template
+from workflow_memory.definitions.model import DEFAULT_SHELL, POSIX_SHELLS, Definition, Step, Template
 
 
 def compile_script(text: str, path: str) -> Definition:
@@ -17,7 +17,8 @@ def compile_script(text: str, path: str) -> Definition:
     interpreter = (lines.pop(0)[2:].split() if text.startswith("#!") else []) or list(DEFAULT_SHELL[:-1])
     # A shell would choke on a BOM or CRLF, so such a script is given as cleaned text under its own name.
     clean = os.path.getsize(path) == len(text.encode()) if os.path.exists(path) else True
-    argv = [*interpreter, path] if clean else [*interpreter, "-c", text, path]
+    is_shell = not POSIX_SHELLS.isdisjoint(map(os.path.basename, interpreter))
+    argv = [*interpreter, "-c", text, path] if is_shell and not clean else [*interpreter, path]
     step = Step(id="script", body=Template(text, [text], 1), argv=argv, hash=digest(text))
     return Definition(path=path, text=text, description=_first_comment(lines), steps=[step], hash=step.hash)
 

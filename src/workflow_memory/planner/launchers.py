@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-from workflow_memory.definitions.quoting import POSIX_SHELLS
+from workflow_memory.definitions.model import POSIX_SHELLS
 
 SHELLS = POSIX_SHELLS | {"fish", "csh", "tcsh"}
 MAX_OWN_WORDS = 30  # of a launcher, before the command that it starts

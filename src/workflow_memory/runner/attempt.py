@@ -90,7 +90,8 @@ class Attempt:
     def _call(self, stop: Stop) -> Exit:
         context = self._context
         variables = {name: render_text(value, context.values) for name, value in self._step.arguments.items()}
-        return self._shop.delegates.call(Call(self._step, variables, context.env, context.cwd, self, stop))
+        call = Call(self._step, variables, context.env, context.cwd, self, stop, self._shop.note_process)
+        return self._shop.delegates.call(call)
 
     # To a called task this is the front end, so that its output is this step's too.
 
@@ -108,7 +109,11 @@ class Attempt:
         return self._shop.frontend.hand_over()
 
     def _plumb(self, stop: Stop, *, direct_stdout: bool = False) -> Plumbing:
-        return plumb(self.wiring, apart=bool(self._capture), on_ctrl_c=stop.root.request, direct_stdout=direct_stdout)
+        wiring, passthrough = self.wiring, self._shop.job.passthrough
+        on_ctrl_c = None if passthrough else stop.root.request
+        plumbing = plumb(wiring, apart=bool(self._capture), on_ctrl_c=on_ctrl_c, direct_stdout=direct_stdout)
+        plumbing.late = {"stdout": wiring.stdout, "stderr": wiring.stderr} if passthrough else None
+        return plumbing
 
     def _sink(self, stream: Stream, data: bytes) -> None:
         if self._capture:

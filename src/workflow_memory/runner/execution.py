@@ -35,6 +35,7 @@ class _Execution:
         self._ended: set[str] = set()
         self._broken: set[str] = set()  # failed, or held back by a failure
         self._failure: Outcome | None = None  # the first
+        self._prepared = True
         self._halted = False  # nothing more can start but cleanup
 
     def run(self, stop: Stop) -> Outcome:
@@ -66,7 +67,7 @@ class _Execution:
         except WorkflowError as error:
             self._shop.show(Notice(self._job.run_id, str(error)))
             self._failure = Outcome("failed", error.ending.code if isinstance(error, Unprepared) else 1)
-            self._halted = True
+            self._prepared = False
 
     def _run_together(self, steps: list[Step], stop: Stop) -> None:
         from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -102,11 +103,13 @@ class _Execution:
     def _reason_to_hold_back(self, step: Step, stop: Stop) -> str | None:
         if stop.reason:
             return f"the run was stopped: {stop.reason.message}"
+        if not self._prepared:  # with half its environment, even cleanup's `rm -rf "$OUT"/*` is a danger
+            return "the workflow's env could not be set up"
         if step.cleanup:
             return None
         if self._halted:
             return "the run could not go on"
-        if step.reads_status:
+        if step.statuses_read:
             return None
         if broken := [name for name in step.needs if name in self._broken]:
             return f"needs '{broken[0]}', which did not succeed"
@@ -120,6 +123,8 @@ class _Execution:
             self._broken.add(step.id)
             self._failure = self._failure or Outcome(result.status, result.exit_code or 1)
             self._halted |= result.status == "interrupted"
+        elif result.status == "skipped" and not self._broken.isdisjoint(step.needs):
+            self._broken.add(step.id)
         self._shop.show(StepFinished(self._job.run_id, step, result))
 
     def _end_strays(self) -> None:

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from workflow_memory.core.records import Status, StepResult
 from workflow_memory.definitions.model import Definition, Step
 from workflow_memory.runner.events import Frontend
+from workflow_memory.runner.lineage import Lineage
 from workflow_memory.runner.process import Exit
 from workflow_memory.runner.stopping import Stop
 
@@ -21,6 +22,7 @@ class Call(Struct):
     cwd: str
     frontend: Frontend
     stop: Stop
+    observer: Callable[[Lineage], None]  # so that the caller's lock and timeout cover its processes too
 
 
 class Delegates(Protocol):
@@ -46,7 +48,7 @@ class Job(Struct, kw_only=True):
     timeout: float | None = None
     carried: dict[str, StepResult] = field(default_factory=dict)  # steps that a resumed run does not repeat
     passthrough: bool = False  # an `exec`: the streams belong to the command
-    on_process: Callable[[int], None] | None = None
+    observers: list[Callable[[Lineage], None]] = field(default_factory=list)  # told of every process that starts
 
 
 class Outcome(Struct):

@@ -3,10 +3,12 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from workflow_memory.core.errors import LockHeld
 from workflow_memory.core.files import private
+from workflow_memory.runner.lineage import Lineage
 
 
 class TaskLock:
@@ -24,8 +26,9 @@ class TaskLock:
             raise LockHeld(f"'{task}' is still running: its runner was killed, but process {survivor} goes on")
         os.ftruncate(self._file, 0)
 
-    def note_process(self, pid: int) -> None:
-        os.write(self._file, f"{pid} {time.time():.0f}\n".encode())
+    def note_process(self, lineage: Lineage) -> None:
+        with suppress(OSError):  # on a full disk the flock still holds
+            os.write(self._file, f"{lineage.pid} {time.time():.0f}\n".encode())
 
     def release(self) -> None:
         os.ftruncate(self._file, 0)

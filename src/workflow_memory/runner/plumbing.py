@@ -26,6 +26,7 @@ class Plumbing(Struct, kw_only=True):
     handed_over: list[int] = field(default_factory=list)  # ours to close once the step has them
     own_session: bool = True
     keyboard: "Keyboard | None" = None
+    late: dict[Stream, int | None] | None = None  # for an `exec`: where output that outlasts it was going
 
     def connect(self, stream: Stream, ends: tuple[int, int]) -> int:
         self.readers[ends[0]] = stream
@@ -42,7 +43,9 @@ class Plumbing(Struct, kw_only=True):
         threading.Thread(target=_write_and_close, args=(writer, text), daemon=True).start()
 
 
-def plumb(wiring: Wiring, *, apart: bool, on_ctrl_c: Callable[[], None], direct_stdout: bool = False) -> Plumbing:
+def plumb(
+    wiring: Wiring, *, apart: bool, on_ctrl_c: Callable[[], None] | None, direct_stdout: bool = False
+) -> Plumbing:
     """`apart` keeps stderr out of stdout even where both go to one place, as capturing outputs needs."""
     together = not apart and bool(wiring.pane or _same_place(wiring.stdout, wiring.stderr))
     if wiring.stdin and _has_whole_terminal(wiring):
@@ -59,11 +62,10 @@ def _same_place(one: int | None, other: int | None) -> bool:
     return one is not None and other is not None and os.path.sameopenfile(one, other)
 
 
-def _lend_terminal(together: bool, on_ctrl_c: Callable[[], None]) -> Plumbing:
+def _lend_terminal(together: bool, on_ctrl_c: Callable[[], None] | None) -> Plumbing:
     from workflow_memory.runner.terminal import Keyboard
 
     keyboard = Keyboard(on_ctrl_c)
-    os.set_blocking(keyboard.ours, False)
     plumbing = Plumbing(stdin=keyboard.theirs, stdout=keyboard.theirs, keyboard=keyboard)
     plumbing.readers[keyboard.ours] = "stdout"
     plumbing.stderr = keyboard.theirs if together else plumbing.connect("stderr", keyboard.open_alike())

@@ -4,6 +4,7 @@ import errno
 import os
 import selectors
 import signal
+import stat
 import subprocess
 import threading
 import time
@@ -22,8 +23,9 @@ from workflow_memory.runner.stopping import CTRL_C, Reason, Stop
 _READ_BYTES = 120 * 1024  # just under the size at which the allocator maps fresh pages for every read
 _GATHER_SECONDS = 0.0003  # too short to see, or for a writer to fill a wide pipe
 _RESIZE_SECONDS = 0.25  # how often a lent terminal's size is compared with ours
-_QUIET_SECONDS = 0.1  # after the step's end, output that pauses this long is a background child's
-_LINGER_SECONDS = 0.5  # and so is output that goes on for longer than this
+_LINGER_SECONDS = 0.2  # output that is still open this long after the step's end is a background child's
+_EXEC_LINGER_SECONDS = 2.0  # an `exec` promises every byte, so it waits longer for the likes of `> >(gzip)`
+_WIND_UP_SECONDS = 30  # a program that fails this soon after a Ctrl-C of its own was interrupted by it
 
 Sink = Callable[[Stream, bytes], None]
 
@@ -72,7 +74,8 @@ class Process:
                 self._end(lineage, wait=True)
             return stopped(reason, self._cpu_ms) if reason else self._exit()
         finally:
-            self._release()
+            self._drain()
+            self._selector.close()
 
     def _spawn(self, command: Command) -> tuple[subprocess.Popen[bytes], Lineage]:
         plumbing, mark = self._plumbing, os.urandom(8).hex()
@@ -81,18 +84,23 @@ class Process:
             from workflow_memory.runner.terminal import lead_session
 
             lead = partial(lead_session, 1)
+        start: Callable[[list[str]], subprocess.Popen[bytes]] = partial(
+            subprocess.Popen,
+            env={**command.env, MARK_VARIABLE: mark},
+            cwd=command.cwd,
+            stdin=plumbing.stdin,
+            stdout=plumbing.stdout,
+            stderr=plumbing.stderr,
+            close_fds=False,  # Python's own are closed anyway; inherited ones, as for <(...), must pass
+            start_new_session=plumbing.own_session,
+            preexec_fn=lead,
+        )
         try:
-            child = subprocess.Popen(
-                command.argv,
-                env={**command.env, MARK_VARIABLE: mark},
-                cwd=command.cwd,
-                stdin=plumbing.stdin,
-                stdout=plumbing.stdout,
-                stderr=plumbing.stderr,
-                close_fds=False,  # Python's own are closed anyway; inherited ones, as for <(...), must pass
-                start_new_session=plumbing.own_session,
-                preexec_fn=lead,
-            )
+            child = start(command.argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            child = start(["/bin/sh", "-c", 'exec "$@"', "sh", *command.argv])  # a script with no shebang
         finally:
             for end in plumbing.handed_over:
                 os.close(end)
@@ -111,7 +119,10 @@ class Process:
                 for key, _ in self._selector.select(_RESIZE_SECONDS if keyboard else None):
                     if key.data:
                         self._relay(key.fd, key.data)
-                    elif keyboard and key.fd == 0 and not keyboard.pass_keys():
+                    elif keyboard and key.fd == exited and os.read(exited, 1):
+                        self._drain_for(0)
+                        keyboard.suspend(child.pid)
+                    elif keyboard and key.fd == 0 and not keyboard.pass_keys(self._selector.get_map()):
                         self._selector.unregister(0)
                 if keyboard:
                     keyboard.follow_size()
@@ -119,12 +130,16 @@ class Process:
             for watched in {0, exited} & set(self._selector.get_map()):
                 self._selector.unregister(watched)
             os.close(exited)
-        if keyboard and keyboard.passed_ctrl_c and self._code == CTRL_C.exit_code:
+        if keyboard and keyboard.ctrl_c_at and self._code and time.monotonic() - keyboard.ctrl_c_at < _WIND_UP_SECONDS:
             self._stop.root.request(CTRL_C)
 
     def _reap(self, child: subprocess.Popen[bytes], lineage: Lineage, announce: int) -> None:
         try:
-            _, status, usage = os.wait4(child.pid, 0)
+            while True:
+                _, status, usage = os.wait4(child.pid, os.WUNTRACED if self._plumbing.keyboard else 0)
+                if not os.WIFSTOPPED(status):
+                    break
+                os.write(announce, b"!")
             child.returncode = code = os.waitstatus_to_exitcode(status)
             self._code = 128 - code if code < 0 else code
             self._cpu_ms = round((usage.ru_utime + usage.ru_stime) * 1000)
@@ -188,33 +203,36 @@ class Process:
             self._drain_for(0)  # while our terminal is still raw
             keyboard.give_back()
             os.close(keyboard.theirs)
-        self._drain_for(_LINGER_SECONDS)
+        late = self._plumbing.late
+        self._drain_for(_EXEC_LINGER_SECONDS if late else _LINGER_SECONDS)
         for key in list(self._selector.get_map().values()):
-            _keep_reading(key.fd)
+            _keep_reading(key.fd, late[key.data] if late else None)
             self._selector.unregister(key.fd)
             os.close(key.fd)
 
     def _drain_for(self, seconds: float) -> None:
+        """Once the time is up, only what is buffered already is read."""
         deadline, buffered = time.monotonic() + seconds, 2 * PIPE_BYTES
         while self._selector.get_map() and buffered > 0:
-            late = time.monotonic() >= deadline
-            if not (ready := self._selector.select(0 if late else _QUIET_SECONDS)):
+            left = deadline - time.monotonic()
+            if not (ready := [key for key, _ in self._selector.select(max(0, left)) if key.data]):
                 return
-            relayed = sum(self._relay(key.fd, key.data) for key, _ in ready)
-            buffered -= relayed if late else 0
-
-    def _release(self) -> None:
-        self._drain()
-        self._selector.close()
+            relayed = sum(self._relay(key.fd, key.data) for key in ready)
+            buffered -= relayed if left <= 0 else 0
 
 
-def _keep_reading(reader: int) -> None:
-    """Leave a reader behind for a background child, which would otherwise die of its next write."""
+def _keep_reading(reader: int, target: int | None) -> None:
+    """Leave a reader behind for a background child, which would otherwise die of its next write.
+
+    It passes the output on to a file or a terminal. It never holds a pipe, whose reader would then wait for it.
+    """
+    nowhere = subprocess.DEVNULL
     with suppress(OSError):
+        if target is None or not (os.isatty(target) or stat.S_ISREG(os.fstat(target).st_mode)):
+            target = nowhere
         os.set_blocking(reader, True)
-        discard = ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"]
-        quiet = subprocess.DEVNULL
-        subprocess.run(discard, stdin=reader, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True, check=False)
+        relay = ["/bin/sh", "-c", "exec 3<&0; cat <&3 &"]
+        subprocess.run(relay, stdin=reader, stdout=target, stderr=nowhere, cwd="/", start_new_session=True, check=False)
 
 
 def _not_started(error: OSError | ValueError, command: Command) -> Exit:

@@ -6,7 +6,7 @@ import time
 from workflow_memory.core.errors import WorkflowError
 from workflow_memory.core.records import FAILURES, Status, StepResult
 from workflow_memory.core.times import elapsed_ms, format_duration
-from workflow_memory.definitions.model import Step
+from workflow_memory.definitions.model import Step, Template
 from workflow_memory.definitions.rendering import preview, render_text
 from workflow_memory.runner.attempt import Attempt
 from workflow_memory.runner.context import Context
@@ -34,6 +34,10 @@ def blank_result(step: Step, status: Status, message: str | None = None) -> Step
     )
 
 
+def _uses(template: Template, names: set[str]) -> bool:
+    return any(slot.name in names for slot in template.slots)
+
+
 class StepRun:
     def __init__(self, shop: Workshop, step: Step, wiring: Wiring, stop: Stop) -> None:
         self._shop, self._step, self._wiring, self._stop = shop, step, wiring, stop
@@ -42,9 +46,10 @@ class StepRun:
     def run(self, context: Context) -> StepResult:
         started, result = time.monotonic(), self._result
         try:
-            self._prepare(context, with_item=False)
-            if reason := self._reason_to_skip(context):
-                return blank_result(self._step, "skipped", reason)
+            with self._stop.within(self._step.timeout) as limited:
+                self._prepare(context, limited, for_item=False)
+                if reason := self._reason_to_skip(context, limited):
+                    return blank_result(self._step, "skipped", reason)
             started = time.monotonic()  # deciding whether to run is not part of the step's time
             ending = self._each_item(context)
         except Unprepared as error:
@@ -55,19 +60,20 @@ class StepRun:
         result.message = ending.message or self._advice(ending)
         return result
 
-    def _prepare(self, context: Context, *, with_item: bool) -> None:
-        """Work out `env` and `workdir`: once for the step, or for each item where they may depend on it."""
-        step = self._step
-        sources = [*(value.template for value in step.env.values()), *filter(None, [step.workdir])]
-        if with_item == any(slot.name == "item" for template in sources for slot in template.slots):
-            self._shop.export(step.env, context, self._stop)
+    def _prepare(self, context: Context, stop: Stop, *, for_item: bool) -> None:
+        """Work out `env` and `workdir`: once for the step, and what depends on the item for each item."""
+        step, varying = self._step, {"item"} if self._step.for_each or self._step.for_each_cmd else set()
+        for name, value in step.env.items():
+            varying |= {name} if _uses(value.template, varying) else set()
+        self._shop.export({name: v for name, v in step.env.items() if (name in varying) == for_item}, context, stop)
+        if step.workdir and _uses(step.workdir, varying) == for_item:
             context.enter(step.workdir)
 
-    def _reason_to_skip(self, context: Context) -> str | None:
+    def _reason_to_skip(self, context: Context, stop: Stop) -> str | None:
         step, shop = self._step, self._shop
-        if step.run_if and not shop.holds(step.run_if, "run_if", context, self._stop):
+        if step.run_if and not shop.holds(step.run_if, "run_if", context, stop):
             return "run_if did not hold"
-        if step.skip_if and shop.holds(step.skip_if, "skip_if", context, self._stop):
+        if step.skip_if and shop.holds(step.skip_if, "skip_if", context, stop):
             return "skip_if held"
         return None
 
@@ -78,7 +84,7 @@ class StepRun:
         for item in items:
             own = context.copy()
             own.values["item"] = item
-            self._prepare(own, with_item=True)
+            self._prepare(own, self._stop, for_item=True)
             ending = self._with_retries(own, item)
             if ending.status == "success":
                 continue

@@ -4,8 +4,9 @@ import fcntl
 import os
 import signal
 import termios
+import time
 import tty
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 
 _OUTPUT_FLAGS, _LOCAL_FLAGS, _KEYS = 1, 3, 6  # places in the list that tcgetattr returns
@@ -24,17 +25,21 @@ def open_for_output(size: tuple[int, int]) -> tuple[int, int]:
 class Keyboard:
     """Lends our terminal to a step: ours goes raw, and what is typed is passed on to the step's own."""
 
-    def __init__(self, on_ctrl_c: Callable[[], None]) -> None:
+    def __init__(self, on_ctrl_c: Callable[[], None] | None) -> None:
+        """Without `on_ctrl_c`, that key too is the step's."""
         self._on_ctrl_c = on_ctrl_c
         self._mode = termios.tcgetattr(0)
         self._size = termios.tcgetwinsize(0)
+        self._terminals: list[int] = []  # our ends
         self.ours, self.theirs = self.open_alike()
-        self.passed_ctrl_c = False
+        self.ctrl_c_at: float | None = None  # when it was last passed on
 
     def open_alike(self) -> tuple[int, int]:
         ours, theirs = os.openpty()
         termios.tcsetattr(theirs, termios.TCSANOW, self._mode)
         termios.tcsetwinsize(theirs, self._size)
+        os.set_blocking(ours, False)
+        self._terminals.append(ours)
         return ours, theirs
 
     def take(self) -> None:
@@ -54,23 +59,23 @@ class Keyboard:
             for byte in unread:
                 fcntl.ioctl(0, termios.TIOCSTI, bytes([byte]))
 
-    def pass_keys(self) -> bool:
+    def pass_keys(self, still_open: Container[object]) -> bool:
         """Pass on what has been typed. False once our terminal has gone."""
         try:
             keys = os.read(0, 1024)
-            mode = termios.tcgetattr(self.theirs)
-            ctrl_c, ctrl_z = mode[_KEYS][termios.VINTR], mode[_KEYS][termios.VSUSP]
-            signals = mode[_LOCAL_FLAGS] & termios.ISIG  # off under ssh or an editor, which want the keys themselves
-            if signals and ctrl_c in keys:
+            modes = {ours: termios.tcgetattr(ours) for ours in self._terminals if ours in still_open}
+            # A pager reads its keys from stderr's terminal, and shows that by switching off line editing there.
+            target = next((ours for ours in modes if not modes[ours][_LOCAL_FLAGS] & termios.ICANON), self.ours)
+            mode = modes[target]
+            is_ctrl_c = mode[_KEYS][termios.VINTR] in keys
+            if is_ctrl_c and self._on_ctrl_c and mode[_LOCAL_FLAGS] & termios.ISIG:  # which ssh and editors turn off
                 self._on_ctrl_c()
-            elif signals and ctrl_z in keys:
-                self._suspend()
             else:
-                self.passed_ctrl_c |= ctrl_c in keys
-                os.write(self.ours, keys)
+                self.ctrl_c_at = time.monotonic() if is_ctrl_c else None
+                os.write(target, keys)
         except BlockingIOError:
             return True  # the step is not reading, and its terminal is full
-        except (OSError, termios.error):
+        except (OSError, KeyError, termios.error):
             return False
         return bool(keys)
 
@@ -80,14 +85,14 @@ class Keyboard:
                 self._size = size
                 termios.tcsetwinsize(self.ours, size)
 
-    def _suspend(self) -> None:
-        group = os.tcgetpgrp(self.ours)
-        os.killpg(group, signal.SIGSTOP)
-        termios.tcsetattr(0, termios.TCSANOW, self._mode)
-        os.killpg(0, signal.SIGTSTP)  # returns when the shell continues us
-        os.killpg(group, signal.SIGCONT)
-        if os.tcgetpgrp(0) == os.getpgrp():
-            self.take()
+    def suspend(self, leader: int) -> None:
+        """The step has stopped, as on Ctrl-Z, so we stop too, until the shell continues us."""
+        with suppress(OSError, termios.error):
+            termios.tcsetattr(0, termios.TCSANOW, self._mode)
+            os.killpg(0, signal.SIGTSTP)
+            if os.tcgetpgrp(0) == os.getpgrp():
+                self.take()
+        os.kill(leader, signal.SIGCONT)
 
 
 def lead_session(terminal: int) -> None:
@@ -107,7 +112,10 @@ def lead_session(terminal: int) -> None:
     try:
         os.dup2(terminal, 0)
         os.closerange(1, min(os.sysconf("SC_OPEN_MAX"), 65536))
-        code = os.waitstatus_to_exitcode(os.waitpid(step, 0)[1])
+        while os.WIFSTOPPED(status := os.waitpid(step, os.WUNTRACED)[1]):
+            os.kill(os.getpid(), signal.SIGSTOP)  # the runner sees this, and continues us when it is continued
+            os.killpg(step, signal.SIGCONT)
+        code = os.waitstatus_to_exitcode(status)
         os.tcsetpgrp(0, os.getpgrp())
     finally:
         os._exit(128 - code if code < 0 else code)

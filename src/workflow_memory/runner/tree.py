@@ -13,7 +13,7 @@ import psutil
 from workflow_memory.runner.lineage import MARK_VARIABLE, Lineage
 
 GRACE_SECONDS = 3.0  # between TERM and KILL
-CTRL_C_SECONDS = 1.0  # for a program that got the Ctrl-C itself to wind up, before TERM
+CTRL_C_SECONDS = 3.0  # for a program that got the Ctrl-C itself to wind up, before TERM
 _POLL_SECONDS = 0.02
 
 

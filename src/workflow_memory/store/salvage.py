@@ -71,11 +71,11 @@ class Wreck:
                 yield from decisions.select(self._store, "seq = ?", seq)
 
     def copy_table(self, table: str, store: Store) -> int:
-        """Add the readable rows of a table that is numbered by `seq` to the same table of a sound database."""
+        """Add a table's readable rows to the same table of a sound database."""
         rows = []
-        for seq in self._numbers(table):
+        for number in self._numbers(table):
             with self._trying():
-                rows += self._store.db.execute(f"SELECT * FROM {table} WHERE seq = ?", (seq,)).fetchall()
+                rows += self._store.db.execute(f"SELECT * FROM {table} WHERE rowid = ?", (number,)).fetchall()
         with store.transaction() as db:
             return sum(db.execute(f"INSERT OR IGNORE INTO {table} VALUES ({runs.marks(r)})", r).rowcount for r in rows)
 
@@ -83,9 +83,11 @@ class Wreck:
         self._store.close()
 
     def _numbers(self, table: str) -> range:
-        with self._trying():
-            last = self._store.db.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-            return range(1, min(last[0], _MOST_ROWS) + 1) if last else range(0)
+        """Every row number that there may be. The end of a table is lost first, so its counter is asked first."""
+        for query in (f"SELECT seq FROM sqlite_sequence WHERE name = '{table}'", f"SELECT max(rowid) FROM {table}"):
+            with self._trying():
+                if last := self._store.db.execute(query).fetchone():
+                    return range(1, min(last[0] or 0, _MOST_ROWS) + 1)
         return range(0)
 
     @contextmanager

@@ -1,6 +1,7 @@
 """What holds for every command."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -47,8 +48,9 @@ def test_without_a_terminal_the_bare_command_prints_help(home):
 def test_an_ordinary_run_imports_only_what_it_uses(home, command):
     home.define("t", "variables: [{name: v, default: x}]\nsteps: ['echo {{v}}']")
     home.call(*command)
-    traced = [sys.executable, "-X", "importtime", "-m", "workflow_memory", *command]
-    done = subprocess.run(traced, env=home.env, cwd=home.cwd, capture_output=True, text=True, check=True)
+    traced = [sys.executable, "-S", "-X", "importtime", "-m", "workflow_memory", *command]
+    env = home.env | {"PYTHONPATH": os.pathsep.join(sys.path)}  # with -S, as other packages' .pth files import things
+    done = subprocess.run(traced, env=env, cwd=home.cwd, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines() if line.startswith("import time")}
     assert "workflow_memory.runner.process" in imported
     assert imported & NOT_FOR_A_RUN == set()

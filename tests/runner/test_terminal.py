@@ -15,6 +15,11 @@ def shell(home):
     return child
 
 
+def press_ctrl_c_during_sleep(child):
+    wait_for(lambda: any(process.name() == "sleep" for process in psutil.Process(child.pid).children(recursive=True)))
+    child.sendintr()
+
+
 def test_a_lone_step_has_a_terminal_and_is_recorded(home):
     home.define("t", {"steps": [ON_TERMINALS, "stty size", PASSWORD, r"printf '\033[31m10%%\r100%%\033[0m\n'"]})
     child = home.terminal("run", "t")
@@ -92,7 +97,7 @@ def test_an_interactive_step_gets_the_terminal_and_ctrl_c_unrecorded(home):
     home.define("t", {"steps": [{"cmd": script, "interactive": True}]})
     child = home.terminal("run", "t")
     child.expect("waiting")
-    child.sendintr()
+    press_ctrl_c_during_sleep(child)
     child.expect(r"caught\r")
     child.sendline("private")
     child.expect("got private")
@@ -123,8 +128,7 @@ def test_under_exec_ctrl_c_is_the_commands(home):
     child = home.terminal("exec", "--", "bash", "-c", script)
     for expected in ("waiting", r"caught\r"):
         child.expect(expected)
-        wait_for(lambda: any(process.name() == "sleep" for process in psutil.Process(child.pid).children(True)))
-        child.sendintr()
+        press_ctrl_c_during_sleep(child)
     assert finish(child) == 130 and home.json("runs")[0]["status"] == "interrupted"
 
 

@@ -84,17 +84,20 @@ class Process:
             from workflow_memory.runner.terminal import lead_session
 
             lead = partial(lead_session, 1)
-        start: Callable[[list[str]], subprocess.Popen[bytes]] = partial(
-            subprocess.Popen,
-            env={**command.env, MARK_VARIABLE: mark},
-            cwd=command.cwd,
-            stdin=plumbing.stdin,
-            stdout=plumbing.stdout,
-            stderr=plumbing.stderr,
-            close_fds=False,  # Python's own are closed anyway; inherited ones, as for <(...), must pass
-            start_new_session=plumbing.own_session,
-            preexec_fn=lead,
-        )
+
+        def start(argv: list[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                argv,
+                env={**command.env, MARK_VARIABLE: mark},
+                cwd=command.cwd,
+                stdin=plumbing.stdin,
+                stdout=plumbing.stdout,
+                stderr=plumbing.stderr,
+                close_fds=False,  # Python's own are closed anyway; inherited ones, as for <(...), must pass
+                start_new_session=plumbing.own_session,
+                preexec_fn=lead,
+            )
+
         try:
             child = start(command.argv)
         except OSError as error:

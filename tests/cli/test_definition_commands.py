@@ -155,6 +155,8 @@ def test_names_and_output_are_shown_as_text(home):
 def test_an_unknown_config_key_warns_and_a_broken_config_fails_no_job(home):
     home.configure("[recall]\nbudgte = 2\n")
     assert "config.toml:2: unknown key 'recall.budgte'; did you mean 'recall.budget'?" in home.call("list").stderr
+    home.configure("keep_last_runs =\u00a05\n")
+    assert "config.toml:1: column 17 holds U+00A0" in home.call("list", status=2).stderr
     home.configure("\nkeep_last_runs = 'many'\n")
     assert "config.toml:2: keep_last_runs" in home.call("list", status=2).stderr
     done = home.call("exec", "--", "echo", "hi")

@@ -10,6 +10,9 @@ BOMB = "x-0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
 )
 MISTAKES = [
     ("", 1, "is empty"),
+    ("name:\u00a0x\nsteps: [a]", 1, "column 6 holds U+00A0, which only looks like a space"),
+    ("name: x\ndescription:\u00a0y\nsteps: [a]", 2, "U+00A0"),
+    ("```yaml\nsteps: [a]\n```", 1, "Markdown fence"),
     ("- echo", 1, "a workflow is a mapping"),
     ("description: x", 1, "needs 'steps'"),
     ("steps: []", 1, "needs 'steps'"),

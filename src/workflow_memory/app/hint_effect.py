@@ -143,7 +143,7 @@ def _measured(workspace: Workspace) -> dict[tuple[TaskKey, str], list[Trial]]:
 def _recalled(workspace: Workspace) -> Iterator[tuple[Run, list[Hint]]]:
     """Each run in view, with the hints that it started with or pulled. Without its folder, those are not known."""
     projects = projects_in_view(workspace)
-    for run in runs.scan(workspace.store):
+    for run in runs.scan(workspace.store, with_folder=True):
         if run.run_folder and (projects is None or run.project in projects):
             entries = log.read(Path(run.run_folder))
             pulled = [hint for entry in entries for hint in entry.considered if hint.kept]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from workflow_memory.core.errors import FileMistake, did_you_mean
-from workflow_memory.core.text import read_text
+from workflow_memory.core.text import odd_space, read_text
 
 MAX_BYTES = 256 * 1024
 
@@ -97,8 +97,9 @@ def _read(path: Path, warn: Callable[[str], None]) -> Config:
         raise FileMistake(path, None, "is nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         cause, _, place = str(error).partition(" (at ")
-        line = re.search(r"line (\d+)", place)
-        raise FileMistake(path, int(line[1]) if line else len(text.splitlines()), f"not valid TOML: {cause}") from None
+        lines, found = text.rstrip("\n").split("\n"), re.search(r"line (\d+)", place)
+        number = min(int(found[1]), len(lines)) if found else len(lines)
+        raise FileMistake(path, number, odd_space(lines[number - 1]) or f"not valid TOML: {cause}") from None
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         key = place.rstrip("`").partition("[")[0]

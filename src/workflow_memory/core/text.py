@@ -57,6 +57,12 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def odd_space(line: str) -> str | None:
+    """Text that was pasted from a web page may not parse, for a cause that nobody can see."""
+    found = re.search("[\u00a0\u2000-\u200b\u202f\u3000]", line)
+    return f"column {found.start() + 1} holds U+{ord(found[0]):04X}, which only looks like a space" if found else None
+
+
 def read_text(path: Path, limit: int) -> str:
     """Read a file that a person wrote, refusing one of more than `limit` bytes without reading on."""
     try:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from workflow_memory.core.text import odd_space
 from workflow_memory.definitions.mistakes import Mistake
 
 MAX_DEPTH = 20
@@ -142,6 +143,12 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Mistake:
         cause = _TOO_DEEP
     elif "\t" in line[: len(line) - len(line.lstrip(" \t-"))]:
         cause = "is indented with a tab; YAML needs spaces"
+    elif odd := odd_space(lines[number - 1]) if "mapping values" in problem else None:
+        number, cause = number - 1, odd  # it kept the key before this one from being a key
+    elif odd := odd_space(line):
+        cause = odd
+    elif value.startswith("```"):
+        cause = "is a Markdown fence; remove it, and the one at the end"
     elif value.startswith("{{"):
         cause = LEADING_BRACES
     elif "mapping values are not allowed" in problem:

@@ -71,9 +71,12 @@ def latest(store: Store, key: TaskKey | None, limit: int) -> list[Run]:
     return select(store, f"WHERE {condition} ORDER BY started_at DESC, seq DESC LIMIT ?", *values, limit)
 
 
-def scan(store: Store, key: TaskKey | None = None, *, newest_first: bool = False) -> Iterator[Run]:
+def scan(
+    store: Store, key: TaskKey | None = None, *, newest_first: bool = False, with_folder: bool = False
+) -> Iterator[Run]:
     """Every run of one task or of all, in time order, read a page at a time."""
     condition, values = of_task(key)
+    condition += " AND has_folder" * with_folder
     beyond, order, place = ("<", "DESC", (2**62, 0)) if newest_first else (">", "ASC", (-(2**62), 0))
     clause = f"WHERE {condition} AND (started_at, seq) {beyond} (?, ?) ORDER BY started_at {order}, seq {order}"
     while page := numbered(store, f"{clause} LIMIT {PAGE}", *values, *place):

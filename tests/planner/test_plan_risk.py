@@ -161,7 +161,7 @@ def test_no_nesting_hides_a_deletion(shapes):
 
 def test_launchers_nested_past_all_reason_are_high():
     assert level_of(assess("ssh " * 25 + "rm x")) == "high"
-    assert level_of(assess("env " * 400 + "ls")) == "high"
+    assert level_of(assess("env " * 1500 + "ls")) == "high"
 
 
 @pytest.mark.parametrize(

@@ -5,24 +5,26 @@ from contextlib import suppress
 
 from msgspec import Struct, field
 
+from workflow_memory.app.baselines import Baseline
 from workflow_memory.app.describing import describe
 from workflow_memory.app.dry_run import StepPreview
 from workflow_memory.app.faults import Safeguard
 from workflow_memory.app.health import Health, task_health
 from workflow_memory.app.history import runs_of
 from workflow_memory.app.intake import take_in
-from workflow_memory.app.learned import Learned, learned_about
+from workflow_memory.app.learned import Bar, Learned, bars_by_period, bars_by_run, learned_about
 from workflow_memory.app.listing import defined_tasks, key_of, list_tasks, summary_of_run
 from workflow_memory.app.notes import Note, notes_of
 from workflow_memory.app.tasks import visible_projects
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.definitions.catalog import Summary
+from workflow_memory.memory.tables import Period
 from workflow_memory.store import folders
 
 RECENT_RUNS = 30  # more than a tall terminal shows
 
-_Stamp = tuple[tuple[int, ...], set[str], list[Summary]]
+_Stamp = tuple[tuple[int, ...], set[str]]
 
 
 class TaskState(Struct):
@@ -48,13 +50,15 @@ class ShortTermMemory:
         self._stamp = _stamp(workspace)  # first, so that a change during the reading is noticed next time
         self._details: dict[TaskKey, Details] = {}
         self._learned: dict[TaskKey, Learned] = {}
+        self._bars: dict[tuple[object, ...], list[Bar]] = {}
         self._going: list[Run] = []
         healths: list[Health] = []
         guard = Safeguard(workspace.places.state)
         with guard("Runs cannot be shown"):
             self._going, healths = take_in(workspace), task_health(workspace)
         self.problem = guard.warning()
-        listed = [(summary, None) for summary in self._stamp[2]] if self.problem else list_tasks(workspace)
+        listed = [(each, None) for each in defined_tasks(workspace)] if self.problem else list_tasks(workspace)
+        self._files = {summary.task: summary for summary, _ in listed if summary.path}
         self.tasks = {key_of(summary): TaskState(summary, run, None) for summary, run in listed}
         self._add_going(workspace)
         for health in healths:
@@ -65,7 +69,9 @@ class ShortTermMemory:
         """Itself, unless the database, a workflow file or the set of runs that are going has changed."""
         with Safeguard(workspace.places.state)(None):
             take_in(workspace)  # a run that was killed changes nothing by itself
-        return self if not self.problem and _stamp(workspace) == self._stamp else ShortTermMemory(workspace)
+        files = {summary.task: summary for summary in defined_tasks(workspace)}
+        is_current = not self.problem and (_stamp(workspace), files) == (self._stamp, self._files)
+        return self if is_current else ShortTermMemory(workspace)
 
     def details(self, workspace: Workspace, key: TaskKey) -> Details:
         """As much as can be read: a broken file still has runs, and a broken database leaves the steps."""
@@ -85,6 +91,14 @@ class ShortTermMemory:
         if key not in self._learned:
             self._learned[key] = learned_about(workspace, key)
         return self._learned[key]
+
+    def bars(self, workspace: Workspace, baseline: Baseline, period: Period | None) -> list[Bar]:
+        """The course of what the baseline measures: by day or week, or else run by run."""
+        key = TaskKey(baseline.project, baseline.task)
+        if (chart := (key, baseline.scope, baseline.variant, baseline.step, baseline.metric, period)) not in self._bars:
+            about = (workspace, self.learned(workspace, key), baseline)
+            self._bars[chart] = bars_by_period(*about, period) if period else bars_by_run(*about)
+        return self._bars[chart]
 
     def _add_going(self, workspace: Workspace) -> None:
         for run in self._going:
@@ -106,4 +120,4 @@ def _stamp(workspace: Workspace) -> _Stamp:
     with suppress(OSError):
         status = os.stat(workspace.store.path)
         database = (status.st_ino, status.st_size, status.st_mtime_ns)
-    return database, folders.marked(workspace.store), defined_tasks(workspace)
+    return database, folders.marked(workspace.store)

@@ -1,15 +1,14 @@
 """The app: it owns the short-term memory and the one live run, and lends its screens the use cases."""
 
 import asyncio
-import sys
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext
 from typing import ClassVar, TypeVar
 
 from textual import work
-from textual.app import App, SuspendNotSupported
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.notifications import SeverityLevel
@@ -20,14 +19,16 @@ from workflow_memory.app.short_term import ShortTermMemory
 from workflow_memory.app.tasks import Task
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.text import visible
+from workflow_memory.runner.stopping import Stop
 from workflow_memory.shell.records import Suggestion
 from workflow_memory.tui import look
+from workflow_memory.tui.ending import run_to_the_end
 from workflow_memory.tui.live import LiveRun, TerminalWanted
-from workflow_memory.tui.screens.dialogs import Confirm
+from workflow_memory.tui.screens.dialogs import Checkpoint, Confirm
 from workflow_memory.tui.screens.home import Home
 from workflow_memory.tui.screens.page import Page
 from workflow_memory.tui.screens.run import RunScreen, pane_size
-from workflow_memory.tui.signals import closing_on_signals
+from workflow_memory.tui.typeahead import TypeAhead
 
 Result = TypeVar("Result")
 
@@ -41,12 +42,19 @@ class Warned(Message):
         self.text = text
 
 
-class WorkflowApp(App[None]):
+class _ConfirmQuit(Confirm):
+    pass
+
+
+class WorkflowApp(TypeAhead):
     TITLE = "workflow"
     CSS_PATH = "workflow.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 - Textual's own declaration
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "interrupt", show=False, priority=True),
+        Binding("ctrl+q", "quit", show=False, priority=True),
+        Binding("ctrl+z", "suspend_process", show=False),
+    ]
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,13 +68,17 @@ class WorkflowApp(App[None]):
         self.memory = ShortTermMemory(self.workspace)
         self.suggestions: list[Suggestion] = []
         self.live: LiveRun | None = None
-        self.terminal_is_lent = False
-        self.signal_status = 0
+        self.stop = Stop()  # requested by a signal
         self.failure: Exception | None = None
         self._refreshing, self._mining = asyncio.Lock(), asyncio.Lock()
 
+    @property
+    def running(self) -> LiveRun | None:
+        return self.live if self.live and not self.live.ended.is_set() else None
+
     def get_default_screen(self) -> Home:
-        return Home()
+        self._home = Home()
+        return self._home
 
     def on_mount(self) -> None:
         self._watch_for_news()
@@ -105,9 +117,13 @@ class WorkflowApp(App[None]):
             self.suggestions = await self.consult(_current_suggestions)
         self._redraw()
 
-    def go_home(self) -> None:
-        while len(self.screen_stack) > 1:
-            self.pop_screen()
+    async def reveal(self, task: str) -> None:
+        """Go to a task that has just been saved."""
+        await self.refresh_memory()
+        self.tell(f"Saved '{task}'.")
+        self._home.select(task)
+        self._home.look_for_suggestions()
+        self._go_home()
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.notify(visible(text), severity=severity, markup=False, timeout=4 if severity == "information" else 10)
@@ -121,10 +137,6 @@ class WorkflowApp(App[None]):
             message = explain(error, self.workspace.places.state)
             show(message) if show else self.tell(message, "error")
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self.live and not self.live.ended.is_set())
-
     def start_run(self, task: Task, request: Request) -> None:
         self.live = LiveRun(task, pane_size(self.size), self.post_message)
         self.live.start(self.workspace, request)
@@ -132,7 +144,7 @@ class WorkflowApp(App[None]):
 
     def show_run(self) -> None:
         if self.live:
-            self.go_home()
+            self._go_home()
             self.push_screen(RunScreen(self.live))
 
     def on_question_asked(self) -> None:
@@ -152,33 +164,28 @@ class WorkflowApp(App[None]):
     @contextmanager
     def lending_terminal(self, heading: str = "") -> Iterator[None]:
         """The app stands still meanwhile. What is raised must be caught inside, or Textual would not resume."""
-        self.terminal_is_lent = True
-        try:
-            if self.is_headless:
-                yield
-                return
-            with suppress(SuspendNotSupported), self.suspend():
-                print(heading, end="\n" if heading else "", flush=True)
-                yield
-        finally:
-            self.terminal_is_lent = False
+        self.stop.ignores_ctrl_c = True
+        with nullcontext() if self.is_headless else self.suspend():
+            print(heading, end="\n" if heading else "", flush=True)
+            yield
+        self.stop.ignores_ctrl_c = False
 
     def on_warned(self, warned: Warned) -> None:
         self.tell(warned.text, "warning")
 
-    async def action_quit(self) -> None:
-        """Asked twice, as by Ctrl-C again, it does not wait for the answer."""
-        question = self.live and f"'{self.live.task.name}' is still running. Stop it and quit?"
-        if not (question and self.is_busy) or getattr(self.screen, "question", None) == question:
-            self.exit()
+    async def action_interrupt(self) -> None:
+        """Ctrl-C stops the run that is being watched, as it would in a shell. Anywhere else it quits."""
+        if self.running and isinstance(self.screen, RunScreen | Checkpoint):
+            self.running.stop.request()
         else:
-            self.push_screen(Confirm(question), lambda yes: self.exit() if yes else None)
+            await self.action_quit()
 
-    def close_soon(self, status: int) -> None:
-        """Safe in a signal handler."""
-        self.signal_status = self.signal_status or status
-        if self._loop and not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(self.exit)
+    async def action_quit(self) -> None:
+        """Asked twice, it does not wait for the answer."""
+        if self.running and not isinstance(self.screen, _ConfirmQuit):
+            self.push_screen(_ConfirmQuit(f"'{self.running.task.name}' is still running. Stop it and quit?", self.exit))
+        else:
+            self.exit()
 
     @work
     async def _watch_for_news(self) -> None:
@@ -186,6 +193,10 @@ class WorkflowApp(App[None]):
             await asyncio.sleep(POLL_SECONDS)
             with self.explaining(lambda _: None):  # the next look may succeed, and a lasting fault is on the screen
                 await self.refresh_memory()
+
+    def _go_home(self) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
 
     def _redraw(self) -> None:
         for screen in self.screen_stack:
@@ -212,20 +223,11 @@ def _current_suggestions(workspace: Workspace) -> list[Suggestion]:
 
 def open_tui() -> int:
     """Returns the exit status, once no run is left going."""
+    gc.disable()  # what is loaded now stays, so searching it for garbage would only stall the screen
     app = WorkflowApp()
-    with closing_on_signals(app):
-        try:
-            app.run()
-        finally:
-            _wait_for_run(app)
-    if app.failure and not app.signal_status:
+    gc.freeze()
+    gc.enable()
+    status = run_to_the_end(app)
+    if app.failure and not status:
         raise app.failure
-    return app.signal_status
-
-
-def _wait_for_run(app: WorkflowApp) -> None:
-    if app.live and app.is_busy:
-        app.live.abandon()
-        with suppress(OSError):
-            print(f"stopping '{visible(app.live.task.name)}'; Ctrl-C cuts its grace period short", file=sys.stderr)
-        app.live.ended.wait()
+    return status

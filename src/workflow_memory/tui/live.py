@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from msgspec import Struct
 from textual.message import Message
 
+from workflow_memory.app.dry_run import preview_steps
 from workflow_memory.app.faults import explain
 from workflow_memory.app.request import Request
 from workflow_memory.app.run import Report, run_task
@@ -15,10 +16,10 @@ from workflow_memory.app.tasks import Task
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Run, StepResult
 from workflow_memory.core.text import one_line, visible
-from workflow_memory.definitions.model import Step
+from workflow_memory.definitions.loading import written_secrets
 from workflow_memory.runner.events import Event, Notice, Output, Question, RunStarted, StepStarted, Wiring
-from workflow_memory.runner.execution import in_order
 from workflow_memory.runner.stopping import Stop
+from workflow_memory.tui import look
 from workflow_memory.tui.scrollback import Scrollback
 
 _POLL_SECONDS = 0.05
@@ -27,6 +28,7 @@ _POLL_SECONDS = 0.05
 class StepState(Struct):
     run_id: str
     id: str
+    title: str
     depth: int  # of calls
     usual_ms: float | None
     started: float | None = None  # by the monotonic clock
@@ -67,7 +69,7 @@ class LiveRun:
         self.error: str | None = None  # why it did not start
         self.started = time.monotonic()
         self.ended = threading.Event()
-        self._post = post
+        self._post, self._columns = post, pane[1]
         self._runs: dict[str, RunStarted] = {}
         self._latest_step = ""
         self._abandoned = False
@@ -106,6 +108,7 @@ class LiveRun:
     @contextmanager
     def hand_over(self) -> Iterator[None]:
         wanted = TerminalWanted(self._latest_step)
+        self._say("\x1b[2m[it has the terminal, so its output is not shown here]")
         self._post(wanted)
         while not (self._abandoned or wanted.lent.wait(_POLL_SECONDS)):
             pass
@@ -132,17 +135,16 @@ class LiveRun:
         run, definition = event.run, event.definition
         self._runs[run.run_id] = event
         self.run = self.run or run
-        calls = {step.id for step in self._callers(run) if step.callee == run.task}
-        callers = (s for s in self.steps if s.run_id == run.parent_run_id and s.id in calls)
+        parent = self._runs.get(run.parent_run_id or "")
+        calls = {step.id for step in parent.definition.all_steps if step.callee == run.task} if parent else set()
+        callers = (state for state in self.steps if state.run_id == run.parent_run_id and state.id in calls)
         caller = next((state for state in callers if state.started and not state.result), None)
         place, depth = (self.steps.index(caller) + 1, caller.depth + 1) if caller else (len(self.steps), 0)
-        ids = [step.id for step in (*in_order(definition.steps), *in_order(definition.cleanup))]
         end = next((n for n in range(place, len(self.steps)) if self.steps[n].depth < depth), len(self.steps))
-        self.steps[place:end] = [StepState(run.run_id, each, depth, event.usual_ms.get(each)) for each in ids]
-
-    def _callers(self, run: Run) -> list[Step]:
-        parent = self._runs.get(run.parent_run_id or "")
-        return parent.definition.all_steps if parent else []
+        self.steps[place:end] = [
+            StepState(run.run_id, step.id, look.title(step), depth, event.usual_ms.get(step.id))
+            for step in preview_steps(definition, {}, written_secrets(definition))
+        ]
 
     def _start_step(self, event: StepStarted) -> None:
         step, state = event.step, self._state(event.run_id, event.step.id)
@@ -151,11 +153,12 @@ class LiveRun:
         state.started, state.remark = state.started or time.monotonic(), ", ".join(remarks)
         self._latest_step = step.id
         self.output.end_line(self._label(event.run_id, step.id))
-        self._say(f"\x1b[36m▶ \x1b[0;1m{visible(step.id)}\x1b[0;2m  {visible(one_line(event.label, 200))}")
+        label = one_line(event.label, max(20, self._columns - len(step.id) - 4))
+        self._say(f"\x1b[36m▶ \x1b[0;1m{visible(step.id)}\x1b[0;2m  {visible(label)}")
 
     def _state(self, run_id: str, step_id: str) -> StepState:
         found = (state for state in self.steps if (state.run_id, state.id) == (run_id, step_id))
-        return next(found, None) or StepState(run_id, step_id, 0, None)
+        return next(found, None) or StepState(run_id, step_id, step_id, 0, None)
 
     def _label(self, run_id: str, step_id: str) -> str:
         return f"\x1b[36m[{visible(step_id)}]\x1b[0m " if self._runs[run_id].parallel else ""

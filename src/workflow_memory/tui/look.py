@@ -1,14 +1,19 @@
 """How things are worded and marked. Users' text only ever reaches the screen through `text`, `line` or a pager."""
 
+import re
 from collections.abc import Iterable
+from datetime import datetime
 
+from rich.console import Group
+from rich.table import Table
 from rich.text import Text
 from textual.theme import Theme
 
 from workflow_memory.app.dry_run import StepPreview
 from workflow_memory.app.health import Health
 from workflow_memory.core.records import SEVERITIES, Anomaly, Hint, Status, anomaly_summary
-from workflow_memory.core.text import visible
+from workflow_memory.core.text import one_line, visible
+from workflow_memory.core.times import format_ago
 from workflow_memory.shell.records import Suggestion
 
 Piece = str | tuple[str, str] | Text
@@ -33,9 +38,6 @@ THEME = Theme(
         "ansi-foreground": "ansi_default",
         "border": "ansi_cyan",
         "border-blurred": "ansi_bright_black",
-        "input-cursor-background": "ansi_default",
-        "input-cursor-foreground": "ansi_default",
-        "input-cursor-text-style": "reverse",
         "input-selection-background": "ansi_cyan",
         "input-selection-foreground": "ansi_black",
         "screen-selection-background": "ansi_cyan",
@@ -73,9 +75,31 @@ def lines(parts: Iterable[Text]) -> Text:
 def line(left: Text, right: Text | None = None, *, width: int) -> Text:
     """Exactly one row of `width` cells. The left part gives way to the right one."""
     right = right or Text()
-    fitted = Text(" ").join(left.split("\n"))
+    fitted = Text(" ").join(left.split("\n")) if "\n" in left.plain else left.copy()
     fitted.truncate(max(1, width - right.cell_len), overflow="ellipsis", pad=True)
     return Text.assemble(fitted, right)
+
+
+def hanging(mark: Piece, words: Piece) -> Table:
+    """Lines that wrap stay clear of the mark."""
+    grid = Table.grid()
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    grid.add_row(text(mark), text(words))
+    return grid
+
+
+def paragraphs(parts: Iterable[Text | Table | Group | None]) -> Group | None:
+    kept = [part for part in parts if part]
+    return Group(*kept) if kept else None
+
+
+def mistake(message: str) -> Table:
+    return hanging(("✗ ", "red"), (message, "red"))
+
+
+def age(instant: datetime) -> str:
+    return format_ago(instant).removeprefix("just ").removesuffix(" ago")
 
 
 def status(value: Status) -> Text:
@@ -100,19 +124,26 @@ def anomalies_in_short(anomalies: list[Anomaly]) -> Text:
     return text((f"▲ {anomaly_summary(anomalies)}", SEVERITY_COLOURS[gravest_first(anomalies)[0].severity]))
 
 
-def hint(recalled: Hint) -> Text:
+def hint(recalled: Hint) -> Table:
     doubts = [recalled.freshness] * (recalled.freshness != "fresh") + ["withheld from the agent"] * recalled.withheld
-    return text(("• ", "cyan"), recalled.text, (f" ({'; '.join(doubts)})" if doubts else "", "yellow"))
+    return hanging(("• ", "cyan"), text(recalled.text, (f" ({'; '.join(doubts)})" if doubts else "", "yellow")))
 
 
 def habit(suggestion: Suggestion) -> Text:
     return text("You used to run: " if suggestion.lapsed else "You often run: ", (suggestion.label, "bold"))
 
 
-def steps(previews: list[StepPreview]) -> Text:
-    made = []
+def title(step: StepPreview) -> str:
+    """An id such as `step-2` says less than the command does."""
+    return one_line(step.command) if re.fullmatch(r"(step|cleanup)-\d+", step.id) else step.id
+
+
+def steps(previews: list[StepPreview]) -> Group | None:
+    made: list[Text | Table] = []
+    named = any(title(step) == step.id for step in previews)
     for step in previews:
-        made.append(text((step.id, "bold"), (f"  {'; '.join(step.notes)}" if step.notes else "", "dim")))
-        prompt = "$" if step.kind == "cmd" else f"{step.kind}:"
-        made.append(text((f"  {prompt} ", "cyan"), step.command.replace("\n", "\n    ")))
-    return lines(made)
+        if step.notes or named:
+            made.append(text((step.id, "bold"), (f"  {'; '.join(step.notes)}" if step.notes else "", "dim")))
+        prompt = "$ " if step.kind == "cmd" else f"{step.kind}: "
+        made.append(hanging(("  " * named + prompt, "cyan"), step.command))
+    return paragraphs(made)

@@ -8,11 +8,12 @@ from workflow_memory.core.text import plain
 
 KEPT_LINES = 5000
 WAITING_BYTES = 256 * 1024  # between two frames; of a flood, only the end could be read anyway
+FLOOD_BYTES = 16 * 1024  # of each frame while the flood lasts: a screenful, at little cost
 LONGEST_LINE = 4000
 COLOUR = re.compile(r"(\x1b\[[0-9;]{0,60}m)")
 _RESETS = ("\x1b[m", "\x1b[0m", "\x1b[00m")
 _CARRIED_COLOURS = 6
-_GAP = "\x1b[2m[... output came faster than it can be shown ...]"
+_GAP = "\x1b[2m[... output came faster than it can be shown ...]\x1b[0m"
 
 
 class Scrollback:
@@ -24,6 +25,7 @@ class Scrollback:
         self._waiting: deque[tuple[str, bytes]] = deque()
         self._waiting_bytes = 0
         self._dropped = False
+        self._flooded = False  # output was dropped before the last frame too
         self._unfinished: dict[str, bytes] = {}
         self._colours: dict[str, list[str]] = {}
 
@@ -47,6 +49,8 @@ class Scrollback:
             dropped, self._dropped = self._dropped, False
         if dropped:
             self._unfinished.clear()
+            waiting = _end_of(waiting, FLOOD_BYTES) if self._flooded else waiting
+        self._flooded = dropped
         raw = [(label, line) for label, data in waiting for line in self._split(label, data)[-KEPT_LINES:]]
         made = (self._line(label, line) for label, line in raw[-KEPT_LINES:])
         new = [_GAP] * dropped + [line for line in made if line is not None]
@@ -55,10 +59,8 @@ class Scrollback:
 
     def unfinished(self) -> list[str]:
         """Such as a prompt, or a progress bar."""
-        return [label + "".join(self._colours.get(label, ())) + _cleaned(rest) for label, rest in self._rests()]
-
-    def _rests(self) -> list[tuple[str, bytes]]:
-        return [(label, rest) for label, rest in self._unfinished.items() if rest]
+        rests = ((label, rest) for label, rest in self._unfinished.items() if rest)
+        return [label + "".join(self._colours.get(label, ())) + _cleaned(rest) for label, rest in rests]
 
     def _split(self, label: str, data: bytes) -> list[bytes | None]:
         """None stands for the end of a step."""
@@ -78,6 +80,14 @@ class Scrollback:
             after = [] if colour in _RESETS else [*after[-_CARRIED_COLOURS:], colour]
         self._colours[label] = after
         return label + "".join(before) + line
+
+
+def _end_of(chunks: deque[tuple[str, bytes]], size: int) -> deque[tuple[str, bytes]]:
+    kept: deque[tuple[str, bytes]] = deque()
+    while chunks and size > 0:
+        kept.appendleft(chunks.pop())
+        size -= len(kept[0][1])
+    return kept
 
 
 def _cleaned(raw: bytes) -> str:

@@ -1,6 +1,6 @@
 """The workflow editor, for a new workflow and for an accepted suggestion alike."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -19,6 +19,7 @@ from workflow_memory.definitions.spec import StepSpec
 from workflow_memory.tui import look
 from workflow_memory.tui.screens.dialogs import Confirm
 from workflow_memory.tui.screens.page import Page, panel
+from workflow_memory.tui.widgets.line_input import LineInput
 from workflow_memory.tui.widgets.pager import Prose
 from workflow_memory.tui.widgets.step_row import StepRow
 
@@ -26,7 +27,7 @@ from workflow_memory.tui.widgets.step_row import StepRow
 class Place(Static, can_focus=True):
     """Whether the workflow is the project's or a personal one."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,enter,left,right", "switch", "project/global")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("space,enter,left,right", "switch", "switch")]
 
     def __init__(self, project: Path | None, *, personal: bool) -> None:
         super().__init__(id="place")
@@ -56,15 +57,15 @@ class Editor(Page):
         Binding("ctrl+r", "remove_step", "remove", priority=True),
         Binding("ctrl+up,alt+up", "move(-1)", "move up", priority=True),
         Binding("ctrl+down,alt+down", "move(1)", "move down", priority=True),
-        Binding("escape", "leave", "cancel", key_display="esc"),
+        Binding("escape", "leave", "cancel"),
     ]
 
-    def __init__(self, workspace: Workspace, draft: Draft | None, saved: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(self, workspace: Workspace, draft: Draft | None) -> None:
         super().__init__("promote a habit" if draft else "new workflow")
-        self._draft, self._saved = draft, saved
+        self._draft, self._saving = draft, asyncio.Lock()
         self._start = start = form_for(workspace, draft)
-        self._name_field = Input(start.name, "such as backup/db", id="name")
-        self._description = Input(visible(start.description), "optional", id="description")
+        self._name_field = LineInput(start.name, "such as backup/db", id="name")
+        self._description = LineInput(visible(start.description), "optional", id="description")
         self._place = Place(project_for(workspace, draft), personal=start.personal)
         self._steps = VerticalScroll(*map(StepRow, start.steps), can_focus=False)
 
@@ -86,6 +87,9 @@ class Editor(Page):
     def on_mount(self) -> None:
         self._steps.border_subtitle = look.text(("enter next step · ^j new line", "dim"))
         self._renumber()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "output"  # going there would discard what has been typed
 
     @on(Input.Submitted)
     def _go_to_steps(self) -> None:
@@ -127,21 +131,18 @@ class Editor(Page):
 
     @work
     async def action_save(self) -> None:
-        form = self._form()
-        with self.app.explaining(lambda message: self.show("#mistake", look.text((f"✗ {message}", "red")))):
-            await self.app.consult(partial(save_form, form=form, draft=self._draft))
-            self.app.tell(f"Saved '{form.name}'.")
-            await self._saved(form.name)
+        if not self._saving.locked():  # or the key was pressed twice
+            async with self._saving:
+                with self.app.explaining(lambda message: self.show("#mistake", look.mistake(message))):
+                    form = self._form()
+                    await self.app.consult(partial(save_form, form=form, draft=self._draft))
+                    await self.app.reveal(form.name)
 
     def action_leave(self) -> None:
         if self._form() == self._start:
-            self.dismiss()
+            self.app.pop_screen()
         else:
-            self.app.push_screen(Confirm("Discard what you have typed?"), self._leave_if)
-
-    def _leave_if(self, confirmed: bool | None) -> None:
-        if confirmed:
-            self.dismiss()
+            self.app.push_screen(Confirm("Discard what you have typed?", self.app.pop_screen))
 
     def _form(self) -> Form:
         steps = [row.step for row in self._rows()]

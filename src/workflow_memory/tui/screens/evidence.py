@@ -49,7 +49,8 @@ class LogsScreen(_Evidence):
             self._subject = Subject(run.key, run.run_id)
             when = f"Run {short_id(run.run_id)} · {format_instant(run.started_at)} · "
             self._pager.border_title = look.text(when, look.status(run.status), f" {format_duration(run.duration_ms)}")
-            self._pager.extend([line for log in logs for line in _lines(log)] or ["No output is stored."])
+            nothing = "It is still running." if run.status == "running" else "No output is stored."
+            self._pager.extend([line for log in logs for line in _lines(log)] or [nothing])
 
 
 class WhyScreen(_Evidence):
@@ -69,7 +70,8 @@ class WhyScreen(_Evidence):
                 self.show("#why", look.text(NOTHING_WRONG))
                 return
             self._subject = Subject(self._subject.key, why.run_id)
-            styles = {"title": f"bold {look.STATUSES[why.status][1]}", "heading": "bold", "evidence": ""}
+            colour = "yellow" if why.status == "success" else look.STATUSES[why.status][1]  # it passed, but oddly
+            styles = {"title": f"bold {colour}", "heading": "bold", "evidence": ""}
             parts = (("\n" * (line.role == "heading") + line.text, styles[line.role]) for line in describe(why))
             self.show("#why", look.lines(map(look.text, parts)))
 

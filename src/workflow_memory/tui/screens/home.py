@@ -1,15 +1,17 @@
 """The first screen: the drawer of tasks, and beside it the chosen task's steps, runs and notes."""
 
 from operator import attrgetter
+from pathlib import Path
 from typing import ClassVar
 
+from rich.console import Group
 from rich.text import Text
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.events import Click
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from workflow_memory.app.short_term import Details, TaskState
 from workflow_memory.core.records import FAILURES, Run, TaskKey
@@ -19,9 +21,11 @@ from workflow_memory.tui import look
 from workflow_memory.tui.screens.dialogs import Confirm
 from workflow_memory.tui.screens.page import HELP, Page, Subject, panel
 from workflow_memory.tui.widgets import drawer
+from workflow_memory.tui.widgets.line_input import LineInput
 from workflow_memory.tui.widgets.pager import Prose
 from workflow_memory.tui.widgets.rows import Rows
 
+_NEED_A_TASK = ("run", "memory", "filter", "logs", "why", "note", "edit")
 AGES_SECONDS = 30  # how often "5m ago" is brought up to date
 WELCOME = look.text(
     ("No workflows yet. There are three ways to get some.\n\n", "bold"),
@@ -40,14 +44,14 @@ WELCOME = look.text(
 )
 
 
-class Filter(Input):
+class Filter(LineInput):
     """The arrows still move in the drawer."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "screen.move(1)", show=False),
         Binding("up", "screen.move(-1)", show=False),
-        Binding("enter", "submit", "keep the filter"),
-        Binding("escape", "screen.clear_filter", "clear it", key_display="esc"),
+        Binding("enter", "submit", "keep the filter", key_display="enter"),
+        Binding("escape", "screen.clear_filter", "clear it"),
     ]
 
 
@@ -56,15 +60,16 @@ class Home(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "run", "run"),
         Binding("M", "memory", "memory"),
+        Binding("slash", "filter", "filter"),
         Binding("l", "logs", "logs"),
         Binding("w", "why", "why"),
-        Binding("slash", "filter", "filter", key_display="/"),
         Binding("p", "plan", "plan"),
         Binding("s", "search", "search"),
         Binding("c", "create", "create"),
-        Binding("e", "edit", show=False),
-        Binding("S", "suggestions", show=False),
-        Binding("i", "import_history", show=False),
+        Binding("n", "note", "note"),
+        Binding("e", "edit", "edit"),
+        Binding("S", "suggestions", "suggestions"),
+        Binding("i", "import_history", "import"),
         Binding("escape", "clear_filter", show=False),
         HELP,
         Binding("q", "app.quit", "quit"),
@@ -73,17 +78,17 @@ class Home(Page):
     def __init__(self) -> None:
         super().__init__()
         self._tasks = Rows[TaskState]("tasks", drawer.task_row, attrgetter("key"), "No task matches.")
-        self._runs = Rows[Run]("runs", drawer.run_row, attrgetter("run_id"), "It has not run yet; r runs it.")
-        self._filter = Filter(placeholder="filter by name or description", compact=True, select_on_focus=False)
+        self._runs = Rows[Run]("runs", drawer.run_row, attrgetter("run_id"), "None yet.")
+        self._filter = Filter(placeholder="name or description", select_on_focus=False)
 
     def body(self) -> ComposeResult:
         yield Static(id="problem")
         yield Static(id="suggestion")
         yield panel(Prose(Static(WELCOME), id="welcome"), "Welcome")
         with Horizontal(id="browser"):
-            with panel(Vertical(id="drawer"), "Tasks"):
-                yield self._filter
-                yield self._tasks
+            with Vertical(id="drawer"):
+                yield panel(self._filter, "Filter")
+                yield panel(self._tasks, "Tasks")
             with Vertical():
                 yield panel(Prose(Static(id="steps"), id="task"), "")
                 yield panel(self._runs, "Recent runs")
@@ -91,7 +96,7 @@ class Home(Page):
 
     def on_mount(self) -> None:
         self.set_interval(AGES_SECONDS, self.redraw)
-        self.call_after_refresh(self._look_for_suggestions)
+        self.call_after_refresh(self.look_for_suggestions)
 
     def heading(self) -> Text:
         states, project = self.app.memory.tasks.values(), self.app.workspace.project
@@ -105,6 +110,9 @@ class Home(Page):
             (f"   ▲ {counted(anomalies, 'open anomaly', 'open anomalies')}" if anomalies else "", "yellow"),
         )
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self.app.memory.tasks) or action not in _NEED_A_TASK
+
     def subject(self) -> Subject | None:
         if not (state := self._tasks.current):
             return None
@@ -115,7 +123,7 @@ class Home(Page):
         memory = self.app.memory
         problems = filter(None, [*self.app.config_problems, memory.problem])
         self.show("#heading", self.heading())
-        self.show("#problem", look.lines(look.text((f"! {problem}", "yellow")) for problem in problems))
+        self.show("#problem", look.paragraphs(look.hanging(("! ", "yellow"), (each, "yellow")) for each in problems))
         self.show("#suggestion", _offer(self.app.suggestions))
         self.query_one("#welcome").display = not memory.tasks
         self.query_one("#browser").display = bool(memory.tasks)
@@ -123,24 +131,21 @@ class Home(Page):
         if memory.tasks and (self.focused is None or self.focused.id == "welcome"):
             self._tasks.focus()
         self._show_task()
+        self.refresh_bindings()
 
-    async def reveal(self, name: str) -> None:
-        """Put the cursor on a task that has just been saved."""
-        await self.app.refresh_memory()
+    def select(self, task: str) -> None:
         self.action_clear_filter()
-        self.redraw(next((key for key in self.app.memory.tasks if key.task == name), None))
-        self._look_for_suggestions()
-        self.app.go_home()
+        self.redraw(next((key for key in self.app.memory.tasks if key.task == task), None))
 
     @on(Rows.Moved, "#tasks")
     def _show_task(self) -> None:
         state, memory = self._tasks.current, self.app.memory
         details = memory.details(self.app.workspace, state.key) if state and state.key in memory.tasks else Details()
         self.query_one("#task").border_title = look.text(state.summary.task if state else "")
-        self.show("#steps", _about(state, details) if state else None)
-        self._runs.empty = "It has not run yet; r runs it." if state and not memory.problem else ""
+        self.show("#steps", _about(state, details, self.app.workspace.cwd) if state else None)
+        self._runs.empty = "" if memory.problem else "None yet."
         self._runs.show(details.runs)
-        notes = look.lines(map(look.hint, reversed(details.notes)))
+        notes = look.paragraphs(map(look.hint, reversed(details.notes)))
         self.show("#notes", notes or look.text(("None yet; n files one." if state else "", "dim")))
 
     @on(Rows.Chosen)
@@ -152,16 +157,16 @@ class Home(Page):
 
     def on_input_submitted(self) -> None:
         self._filter.display = bool(self._filter.value)
-        self._tasks.focus()
+        self.set_focus(self._tasks)
 
     def action_filter(self) -> None:
-        if self.app.memory.tasks:
-            self._filter.display = True
-            self.set_focus(self._filter)
+        self._filter.display = True
+        self.set_focus(self._filter)
 
     def action_clear_filter(self) -> None:
         self._filter.value, self._filter.display = "", False
-        self.set_focus(self._tasks)
+        if self.app.memory.tasks:
+            self.set_focus(self._tasks)
 
     def action_move(self, by: int) -> None:
         self._tasks.action_move(by)
@@ -169,7 +174,7 @@ class Home(Page):
     def action_plan(self) -> None:
         from workflow_memory.tui.screens.plan import PlanScreen
 
-        self.app.push_screen(PlanScreen(self.reveal))
+        self.app.push_screen(PlanScreen())
 
     def action_search(self) -> None:
         from workflow_memory.tui.screens.search import SearchScreen
@@ -195,28 +200,30 @@ class Home(Page):
     def action_create(self) -> None:
         from workflow_memory.tui.screens.editor import Editor
 
-        self.app.push_screen(Editor(self.app.workspace, None, self.reveal))
+        self.app.push_screen(Editor(self.app.workspace, None))
 
     @on(Click, "#suggestion")
     def action_suggestions(self) -> None:
         from workflow_memory.tui.screens.suggestions import SuggestionsScreen
 
-        self.app.push_screen(SuggestionsScreen(self.reveal))
+        self.app.push_screen(SuggestionsScreen())
+
+    def action_import_history(self) -> None:
+        question = "Import your shell history? Secrets in it are redacted, and it stays on this machine."
+        self.app.push_screen(Confirm(question, self._import_history))
 
     @work
-    async def action_import_history(self) -> None:
+    async def _import_history(self) -> None:
         from workflow_memory.app.shell_history import import_own_history
 
-        question = "Import your shell history? Secrets in it are redacted, and it stays on this machine."
-        if await self.app.push_screen_wait(Confirm(question)):
-            with self.app.explaining():
-                files = await self.app.consult(lambda workspace: import_own_history(workspace, None))
-                await self.app.refresh_suggestions()
-                commands, habits = sum(file.imported for file in files), len(self.app.suggestions)
-                self.app.tell(f"Imported {counted(commands, 'command')}; {counted(habits, 'suggestion')} here.")
+        with self.app.explaining():
+            files = await self.app.consult(import_own_history)
+            await self.app.refresh_suggestions()
+            commands, habits = sum(file.imported for file in files), len(self.app.suggestions)
+            self.app.tell(f"Imported {counted(commands, 'command')}; {counted(habits, 'suggestion')} here.")
 
     @work
-    async def _look_for_suggestions(self) -> None:
+    async def look_for_suggestions(self) -> None:
         with self.app.explaining(lambda _: None):  # nobody asked; `S` says what is wrong
             await self.app.refresh_suggestions()
 
@@ -228,11 +235,12 @@ def _offer(suggestions: list[Suggestion]) -> Text | None:
     return look.text(("S", "bold cyan"), (" ✦ ", "magenta"), look.habit(current[0]), (more, "dim"))
 
 
-def _about(state: TaskState, details: Details) -> Text:
+def _about(state: TaskState, details: Details, here: Path) -> Group | None:
     summary = state.summary
     if summary.error:
-        return look.text((f"✗ {summary.error}\n", "red"), ("e opens the file in your editor.", "dim"))
+        error = summary.error.removeprefix(f"{here}/")
+        return Group(look.mistake(error), look.text(("e opens the file in your editor.", "dim")))
     about = ": ".join(filter(None, [summary.name, summary.description.strip()]))
     if not summary.path:
         about = "Known from its runs; it has no workflow file." if details.steps else about
-    return look.lines(filter(None, [look.text((about, "italic")), look.steps(details.steps)]))
+    return look.paragraphs([look.text((about, "italic")), look.steps(details.steps)])

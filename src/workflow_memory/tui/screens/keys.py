@@ -31,8 +31,8 @@ _LEFT = {
     },
 }
 _RIGHT = {
-    "Moving": {"j k ↓ ↑": "down, up", "g G": "first, last", "tab": "next panel", "esc": "back"},
-    "While a task runs": {"x": "cancel it", "esc": "leave it running", "o": "back to its output"},
+    "Moving": {"j k ↓ ↑": "down, up", "g G": "first, last", "tab ← →": "another panel", "esc": "back"},
+    "While a task runs": {"x ^c": "cancel it", "esc": "leave it running", "o": "back to its output"},
     "In the memory view": {"a A": "acknowledge one, all", "t": "by run, day or week"},
 }
 _MARKS = look.text(
@@ -45,7 +45,7 @@ _MARKS = look.text(
 )
 
 
-class Keys(Dialog[None]):
+class Keys(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "dismiss")]
 
     def __init__(self) -> None:

@@ -14,11 +14,9 @@ from textual.widgets import Static
 from workflow_memory.app.anomalies import ALL, acknowledge
 from workflow_memory.app.baselines import Baseline
 from workflow_memory.app.health import Health
-from workflow_memory.app.learned import bars_by_period, bars_by_run
 from workflow_memory.core.charts import sparkline
 from workflow_memory.core.records import Anomaly, TaskKey
 from workflow_memory.core.text import counted
-from workflow_memory.core.times import format_ago
 from workflow_memory.memory.quantities import format_metric
 from workflow_memory.memory.series import DURATION, MIN_HISTORY
 from workflow_memory.memory.tables import Period
@@ -39,8 +37,8 @@ class MemoryScreen(Page):
         Binding("a", "acknowledge", "acknowledge"),
         Binding("A", "acknowledge(True)", "all"),
         Binding("t", "period", "run/day/week"),
-        Binding("tab", "app.focus_next", "next panel"),
         Binding("w", "why", "why"),
+        Binding("tab", "app.focus_next", "next panel"),
         HELP,
         BACK,
     ]
@@ -69,7 +67,7 @@ class MemoryScreen(Page):
     def redraw(self) -> None:
         learned = self.app.memory.learned(self.app.workspace, self._key)
         self.query_one("#health").border_title = _score(learned.health)
-        self.show("#reasons", look.lines(look.text(("• ", "dim"), reason) for reason in learned.health.reasons))
+        self.show("#reasons", look.paragraphs(look.hanging(("• ", "dim"), each) for each in learned.health.reasons))
         self._baselines.show(_by_series(learned.baselines))
         self._anomalies.show(learned.anomalies)
         self.call_after_refresh(self.on_resize)
@@ -83,15 +81,10 @@ class MemoryScreen(Page):
     def _show_chart(self) -> None:
         if not (baseline := self._baselines.current):
             return
-        workspace, period = self.app.workspace, self._period
-        self._chart.border_title = look.text(f"Trend: {_name(baseline)}, by {period or 'run'}")
+        self._chart.border_title = look.text(f"Trend: {_name(baseline)}, by {self._period or 'run'}")
         self._chart.border_subtitle = LEGEND
         with self.app.explaining():
-            learned = self.app.memory.learned(workspace, self._key)
-            if period:
-                self._chart.show(bars_by_period(workspace, learned, baseline, period), baseline.metric)
-            else:
-                self._chart.show(bars_by_run(workspace, learned, baseline), baseline.metric)
+            self._chart.show(self.app.memory.bars(self.app.workspace, baseline, self._period), baseline.metric)
 
     @on(Rows.Chosen, "#anomalies")
     def _explain(self) -> None:
@@ -124,7 +117,7 @@ def _by_series(baselines: list[Baseline]) -> list[Baseline | Text]:
     rows: list[Baseline | Text] = []
     for (scope, variant), series in groupby(baselines, attrgetter("scope", "variant")):
         title = " ".join(filter(None, [scope * several_scopes, variant]))
-        rows += [look.text((title, "bold blue"))] if title else []
+        rows += [look.text((f" {title}", "bold blue"))] if title else []
         rows += series
     return rows
 
@@ -154,5 +147,5 @@ def _anomaly_row(anomaly: Anomaly, width: int) -> Text:
     colour, rest = (look.SEVERITY_COLOURS[anomaly.severity], "") if state == "open" else ("dim", "dim")
     left = look.text((f"{anomaly.severity:<9}", colour), (anomaly.message, rest))
     return look.line(
-        left, look.text((f" {state}", colour), (f" {format_ago(anomaly.started_at):>8}", "dim")), width=width
+        left, look.text((f" {state}", colour), (f" {look.age(anomaly.started_at):>3}", "dim")), width=width
     )

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+from rich.console import RenderableType
 from rich.text import Text
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from workflow_memory.app.tasks import find_runnable
 from workflow_memory.core.records import TaskKey
@@ -18,12 +18,13 @@ from workflow_memory.core.times import format_duration
 from workflow_memory.tui import look
 from workflow_memory.tui.live import LiveRun
 from workflow_memory.tui.screens.dialogs import Prompt
+from workflow_memory.tui.widgets.key_bar import KeyBar
 
 if TYPE_CHECKING:
     from workflow_memory.tui.app import WorkflowApp
 
-BACK = Binding("escape,q", "app.pop_screen", "back", key_display="esc")
-HELP = Binding("question_mark", "help", "keys", key_display="?")
+BACK = Binding("escape,q", "app.pop_screen", "back")
+HELP = Binding("question_mark", "help", "keys")
 
 
 class Subject(NamedTuple):
@@ -44,7 +45,9 @@ class Page(Screen[None]):
         Binding("w", "why", show=False),
         Binding("n", "note", show=False),
         Binding("o", "output", show=False),
-        Binding("question_mark", "help", show=False),
+        Binding("right", "app.focus_next", show=False),
+        Binding("left", "app.focus_previous", show=False),
+        HELP,
     ]
 
     class Outdated(Message, bubble=False):
@@ -59,7 +62,7 @@ class Page(Screen[None]):
         yield from self.body()
         with VerticalGroup(id="foot"):
             yield Static(id="outcome")
-            yield Footer(compact=True)
+            yield KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -76,23 +79,26 @@ class Page(Screen[None]):
     def on_mount(self) -> None:
         self.on_page_outdated()
 
+    def on_screen_suspend(self) -> None:
+        self.query(KeyBar).refresh()
+
     def on_page_outdated(self) -> None:
         self.show("#outcome", self.outcome())
         with self.app.explaining():
             self.redraw()
 
     def outcome(self) -> Text | None:
-        live = self.app.live
-        if live and self.app.is_busy:
+        if live := self.app.running:
             state = "waits for your answer" if live.asking else "is running"
             return look.text((f"▶ {live.task.name} {state}", "yellow" if live.asking else "cyan"), "  o shows it")
-        return ending(live) if live else None
+        return ending(self.app.live) if self.app.live else None
 
-    def show(self, selector: str, text: Text | None) -> None:
+    def show(self, selector: str, content: RenderableType | None) -> None:
         """Fill a `Static`, which takes no room while it has nothing to say."""
         widget = self.query_one(selector, Static)
-        widget.update(text or "")
-        widget.display = bool(text)
+        if (content or "") != widget.content:
+            widget.update(content or "")
+        widget.display = bool(content)
 
     def action_help(self) -> None:
         from workflow_memory.tui.screens.keys import Keys
@@ -127,21 +133,19 @@ class Page(Screen[None]):
         if subject := self.subject():
             self._open(WhyScreen(subject))
 
-    @work
-    async def action_note(self) -> None:
+    def action_note(self) -> None:
         from workflow_memory.app.note_filing import file_note
 
         if not (subject := self.subject()):
             return
         task = subject.key.task
-        prompt = Prompt(
-            f"Note for {task}",
-            "What should later runs of this task be reminded of?",
-            lambda workspace, text: file_note(workspace, text, task, run=subject.run_id),
-        )
-        if await self.app.push_screen_wait(prompt):
+
+        async def file(text: str) -> None:
+            await self.app.consult(lambda workspace: file_note(workspace, text, task, run=subject.run_id))
             self.app.tell(f"Filed the note for '{task}'.")
             await self.app.refresh_memory()
+
+        self.app.push_screen(Prompt(f"Note for {task}", "What should later runs be reminded of?", file))
 
     def _open(self, page: "Page") -> None:
         if type(page) is not type(self):

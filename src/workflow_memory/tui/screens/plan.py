@@ -1,9 +1,9 @@
 """From an intent to steps that are reviewed, and then run or saved."""
 
-from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ClassVar
 
-from rich.text import Text
+from rich.console import Group
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,8 +13,9 @@ from workflow_memory.app.plan_saving import save_plan
 from workflow_memory.app.planning import Planned, make_plan
 from workflow_memory.tui import look
 from workflow_memory.tui.screens.dialogs import Confirm, Prompt
-from workflow_memory.tui.screens.page import BACK, Page, panel
+from workflow_memory.tui.screens.page import BACK, HELP, Page, panel
 from workflow_memory.tui.screens.run_form import offer_run
+from workflow_memory.tui.widgets.line_input import LineInput
 from workflow_memory.tui.widgets.pager import Prose
 
 SHOWN_MATCHES = 3
@@ -26,17 +27,17 @@ class PlanScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "run_plan", "run"),
         Binding("s", "save_plan", "save as a workflow"),
-        Binding("slash,p", "app.focus('intent')", "another intent", key_display="/"),
+        Binding("slash,p", "app.focus('intent')", "another intent"),
+        HELP,
         BACK,
     ]
 
-    def __init__(self, reveal: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(self) -> None:
         super().__init__("plan")
-        self._reveal = reveal
         self._planned: Planned | None = None
 
     def body(self) -> ComposeResult:
-        yield panel(Input(placeholder="in your own words, then enter", id="intent"), "What do you want done?")
+        yield panel(LineInput(placeholder="in your own words, then enter", id="intent"), "What do you want done?")
         yield panel(Prose(Static(look.text((_INVITATION, "dim")), id="plan"), id="review"), "Plan")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -47,43 +48,44 @@ class PlanScreen(Page):
         self._planned, review = None, self.query_one("#review")
         review.border_title = "Plan"
         self.show("#plan", look.text((f"Asking {self.app.workspace.config.planner.model}…", "dim")))
-        with self.app.explaining(lambda message: self.show("#plan", look.text((f"✗ {message}", "red")))):
+        with self.app.explaining(lambda message: self.show("#plan", look.mistake(message))):
             self._planned = planned = await self.app.consult(lambda workspace: make_plan(workspace, event.value))
             self.show("#plan", _review(planned))
             if planned.task:
                 risk = planned.plan.risk
                 review.border_title = look.text("Plan · ", (f"{risk} risk", _RISK_COLOURS[risk]))
-                review.focus()
+                self.set_focus(review)
         self.refresh_bindings()
 
-    @work
-    async def action_run_plan(self) -> None:
-        if not ((planned := self._planned) and planned.task):
-            return
-        question = "\n".join(["Run this high-risk plan?", *(f"• {reason}" for reason in planned.plan.risk_reasons)])
-        if planned.plan.risk != "high" or await self.app.push_screen_wait(Confirm(question)):
+    def action_run_plan(self) -> None:
+        if (planned := self._planned) and planned.plan.risk == "high":
+            reasons = "".join(f"\n• {reason}" for reason in planned.plan.risk_reasons)
+            self.app.push_screen(Confirm(f"Run this high-risk plan?{reasons}", self._offer_run))
+        else:
+            self._offer_run()
+
+    def action_save_plan(self) -> None:
+        self.app.push_screen(Prompt("Save the plan", "The new task's name, such as files/largest", self._save))
+
+    def _offer_run(self) -> None:
+        if (planned := self._planned) and planned.task:
             with self.app.explaining():
                 offer_run(self.app, planned.task, planned.request)
 
-    @work
-    async def action_save_plan(self) -> None:
-        if not (planned := self._planned):
-            return
-        question = "The new task's name, such as files/largest"
-        prompt = Prompt("Save the plan", question, lambda workspace, name: save_plan(workspace, planned, name.strip()))
-        if name := await self.app.push_screen_wait(prompt):
-            self.app.tell(f"Saved '{name.strip()}'.")
-            await self._reveal(name.strip())
+    async def _save(self, name: str) -> None:
+        if planned := self._planned:
+            await self.app.consult(partial(save_plan, planned=planned, name=name))
+            await self.app.reveal(name)
 
 
-def _review(planned: Planned) -> Text:
+def _review(planned: Planned) -> Group | None:
     plan = planned.plan
     parts = [look.text((f"! {plan.fallback}; planned offline\n", "yellow"))] if plan.fallback else []
     if not planned.task:
         nearest = [look.text((f"  {each.task}", "bold"), (f"  {each.description}", "dim")) for each in plan.matches]
         heading = look.text(plan.explanation, " The nearest:" if nearest else "")
-        return look.lines([*parts, heading, *nearest[:SHOWN_MATCHES]])
+        return look.paragraphs([*parts, heading, *nearest[:SHOWN_MATCHES]])
     parts.append(look.text((plan.workflow or "New commands", "bold cyan"), (f"  planner: {plan.planner}", "dim")))
-    parts += [look.text(plan.explanation, "\n"), look.steps(planned.previews)]
-    parts.append(look.text("\nrisk: ", (plan.risk, _RISK_COLOURS[plan.risk])))
-    return look.lines([*parts, *(look.text((f"  {reason}", "dim")) for reason in plan.risk_reasons)])
+    risk = look.text("\nrisk: ", (plan.risk, _RISK_COLOURS[plan.risk]))
+    reasons = (look.hanging("  ", (reason, "dim")) for reason in plan.risk_reasons)
+    return look.paragraphs([*parts, look.text(plan.explanation, "\n"), look.steps(planned.previews), risk, *reasons])

@@ -3,6 +3,9 @@
 from operator import attrgetter
 from typing import ClassVar
 
+from rich.cells import cell_len
+from rich.console import Group
+from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -21,7 +24,7 @@ from workflow_memory.tui.widgets.rows import Rows
 
 FRAME_SECONDS = 0.1
 _BAR_CELLS = 12
-_NAME_CELLS = 20
+_OVERDUE = 1.5  # times the usual duration; less is noise
 _AFTERWARDS = ("run", "why", "memory", "logs", "note")
 
 
@@ -34,8 +37,7 @@ class RunScreen(Page):
     AUTO_FOCUS = "#output"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("x", "cancel", "cancel the run"),
-        Binding("ctrl+c", "cancel", show=False),
-        Binding("enter", "answer", "answer"),
+        Binding("enter", "answer", "answer", key_display="enter"),
         Binding("r", "run", "run again"),
         Binding("w", "why", "why"),
         Binding("M", "memory", "memory"),
@@ -48,10 +50,10 @@ class RunScreen(Page):
     def __init__(self, live: LiveRun) -> None:
         super().__init__(live.task.name, "run")
         self._live = live
-        self._steps = Rows[StepState]("progress", _step_row, attrgetter("run_id", "id"), "Starting…")
+        self._steps = Rows[StepState]("progress", self._step_row, attrgetter("run_id", "id"), "Starting…")
         self._output = Pager("output", most_rows=2 * KEPT_LINES)
         self._asked: Asking | None = None
-        self._shown: object = None
+        self._stage: object = None
 
     def body(self) -> ComposeResult:
         yield panel(Prose(Static(id="hints"), id="recalled", classes="aside"), "Recalled")
@@ -78,13 +80,13 @@ class RunScreen(Page):
         if live.ended.is_set():
             return ending(live)
         if live.asking:
-            return look.text(("? waiting for your answer", "yellow"), "  enter shows the question")
+            return look.text(("? waiting for your answer", "yellow"))
         if live.stop.reason:
             return look.text(("■ stopping", "yellow"), "  x again cuts the grace period short")
         own = [state for state in live.steps if not state.depth]
         done, usual = sum(state.result is not None for state in own), [state.usual_ms or 0 for state in own]
-        expected = f", usually {format_duration(sum(usual))}" if usual and live.task.definition.jobs == 1 else ""
-        expected *= all(state.usual_ms is not None for state in own)
+        is_known = usual and all(usual) and live.task.definition.jobs == 1
+        expected = f", usually {format_duration(sum(usual))}" if is_known else ""
         took = format_duration(elapsed_ms(live.started))
         return look.text(look.status("running"), f" for {took}{expected} · {done} of {len(own)} steps done")
 
@@ -100,29 +102,32 @@ class RunScreen(Page):
         live, ended = self._live, self._live.ended.is_set()  # read first: the last output precedes the end
         self._output.extend(live.output.take(), live.output.unfinished())
         self.query_one("#outcome", Static).update(self.outcome(), layout=ended)
-        self._steps.refresh()
         begun = [(state.run_id, state.id) for state in live.steps if state.started]
-        if (state := (len(live.steps), begun, bool(live.asking), ended)) != self._shown:
-            self._shown = state
-            self._steps.show(list(live.steps), begun[-1] if begun else None)
-            self._show_aside("#hints", look.lines(map(look.hint, live.run.hints if live.run else ())))
-            self._show_aside("#findings", _findings(live.report) if live.report else Text())
+        stage = (len(live.steps), begun, bool(live.asking), ended)
+        self._steps.show(list(live.steps), begun[-1] if begun and stage != self._stage else None)
+        if stage != self._stage:
+            self._stage = stage
+            self._show_aside("#hints", look.paragraphs(map(look.hint, live.run.hints if live.run else ())))
+            self._show_aside("#findings", _findings(live.report) if live.report else None)
             self.refresh_bindings()
         if live.asking and live.asking is not self._asked and self.is_active:
             self.action_answer()
         if ended:
             self._frames.stop()
 
-    def _show_aside(self, selector: str, text: Text) -> None:
-        widget = self.query_one(selector, Static)
-        widget.update(text)
-        widget.query_ancestor(Prose).display = bool(text)
+    def _step_row(self, state: StepState, width: int) -> Text:
+        longest = max(2 * each.depth + cell_len(each.title) for each in self._live.steps)
+        return _step_row(state, min(longest + 3, width * 2 // 5))
+
+    def _show_aside(self, selector: str, content: Group | None) -> None:
+        self.show(selector, content)
+        self.query_one(selector).query_ancestor(Prose).display = bool(content)
 
 
-def _step_row(state: StepState, width: int) -> Text:
+def _step_row(state: StepState, name_cells: int) -> Text:
     result = state.result
     mark = look.STATUSES[result.status if result else "running"] if result or state.started else look.NOT_RUN
-    name = look.line(look.text("  " * state.depth, mark, " ", state.id), width=max(_NAME_CELLS, width // 4))
+    name = look.line(look.text("  " * state.depth, mark, " ", state.title), width=name_cells)
     usual = (f"usually {format_duration(state.usual_ms)} " if state.usual_ms is not None else "", "dim")
     if result and result.status == "skipped":
         return look.text(name, (f" skipped: {result.message}", "dim"))
@@ -137,15 +142,15 @@ def _step_row(state: StepState, width: int) -> Text:
 def _progress(took_ms: float, usual_ms: float, colour: str) -> Text:
     """It ends in an arrow once the step is past its usual time."""
     filled = min(_BAR_CELLS, round(_BAR_CELLS * took_ms / max(1, usual_ms)))
-    beyond = "»" if took_ms > 1.5 * usual_ms else " "
+    beyond = "»" if took_ms > _OVERDUE * usual_ms else " "
     return look.text(("━" * filled, colour), ("┄" * (_BAR_CELLS - filled), "dim"), (beyond, "yellow"))
 
 
-def _findings(report: Report) -> Text:
-    found = []
+def _findings(report: Report) -> Group | None:
+    found: list[Text | Table] = []
     for anomaly in look.gravest_first(report.anomalies):
         origin = "" if anomaly.run_id == report.run.run_id else f"{anomaly.task}: "
         severity = (f"[{anomaly.severity}] ", look.SEVERITY_COLOURS[anomaly.severity])
-        found.append(look.text(severity, origin, anomaly.message))
+        found.append(look.hanging(severity, origin + anomaly.message))
         found += [look.text((f"  {line}", "dim")) for line in anomaly.details]
-    return look.lines([*found, *map(look.text, report.remarks)])
+    return look.paragraphs([*found, *map(look.text, report.remarks)])

@@ -13,10 +13,11 @@ from workflow_memory.app.request import Request
 from workflow_memory.app.tasks import Task
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.redaction import names_a_secret
-from workflow_memory.core.text import visible
+from workflow_memory.core.text import one_line, visible
 from workflow_memory.definitions.model import Variable
 from workflow_memory.tui import look
 from workflow_memory.tui.screens.dialogs import Dialog, choices
+from workflow_memory.tui.widgets.line_input import LineInput
 from workflow_memory.tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
@@ -24,13 +25,12 @@ if TYPE_CHECKING:
 
 
 def offer_run(app: "WorkflowApp", task: Task, request: Request | None = None) -> None:
-    if app.live and app.is_busy:
-        raise InvalidInput(f"'{app.live.task.name}' is still running; o shows it")
-    form = RunForm(task, request or Request())
-    app.push_screen(form, lambda filled: app.start_run(task, filled) if filled else None)
+    if app.running:
+        raise InvalidInput(f"'{app.running.task.name}' is still running; o shows it")
+    app.push_screen(RunForm(task, request or Request()))
 
 
-class Field(Input):
+class Field(LineInput):
     """A value that one line cannot show stands as the placeholder, and holds while nothing is typed."""
 
     def __init__(self, variable: Variable, given: str | None, *, hidden: bool) -> None:
@@ -45,11 +45,11 @@ class Field(Input):
         return self.value or ("" if was_cleared else self._given)
 
 
-class RunForm(Dialog[Request]):
+class RunForm(Dialog):
     def __init__(self, task: Task, request: Request) -> None:
         super().__init__(f"Run {task.name}", "enter run · tab next · esc cancel")
         self._workflow, self._request = task, request
-        self._goal = Input(visible(request.goal or ""), "what this run is for (optional)")
+        self._goal = LineInput(visible(request.goal or ""), "what this run is for (optional)")
         self._offers: dict[object, Field] = {}
 
     def body(self) -> ComposeResult:
@@ -59,9 +59,10 @@ class RunForm(Dialog[Request]):
         for variable in definition.variables:
             hidden = variable.name in definition.secrets or names_a_secret(variable.name)
             field = Field(variable, self._request.variables.get(variable.name), hidden=hidden)
-            field.border_title = look.text((variable.name, "bold"), variable.description and f" {variable.description}")
+            about = variable.description and f" · {one_line(variable.description)}"
+            field.border_title = look.text((variable.name, "bold"), about)
             yield field
-        self._goal.border_title = look.text(("goal", "bold"), " recalls related runs and notes")
+        self._goal.border_title = look.text(("goal", "bold"), " · recalls related runs and notes")
         yield self._goal
 
     @work
@@ -88,7 +89,9 @@ class RunForm(Dialog[Request]):
             return
         with self.app.explaining(self.complain):
             check_values(self._workflow.definition, self._values())
-            self.dismiss(replace(self._request, variables=self._values(), goal=self._goal.value.strip() or None))
+            request = replace(self._request, variables=self._values(), goal=self._goal.value.strip() or None)
+            if self.close():
+                self.app.start_run(self._workflow, request)
 
     def _values(self) -> dict[str, str]:
         typed = {field.variable.name: field.answer for field in self.query(Field)}

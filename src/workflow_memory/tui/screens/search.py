@@ -15,7 +15,8 @@ from workflow_memory.app.search import query_history
 from workflow_memory.core.ids import short_id
 from workflow_memory.recall.gate import Hit
 from workflow_memory.tui import look
-from workflow_memory.tui.screens.page import BACK, Page, Subject, panel
+from workflow_memory.tui.screens.page import BACK, HELP, Page, Subject, panel
+from workflow_memory.tui.widgets.line_input import LineInput
 from workflow_memory.tui.widgets.pager import Prose
 from workflow_memory.tui.widgets.rows import Rows
 
@@ -29,7 +30,8 @@ class SearchScreen(Page):
         Binding("down", "app.focus('hits')", show=False),
         Binding("l", "logs", "logs"),
         Binding("w", "why", "why"),
-        Binding("slash,s", "app.focus('query')", "search again", key_display="/"),
+        Binding("slash,s", "app.focus('query')", "search again"),
+        HELP,
         BACK,
     ]
 
@@ -38,7 +40,7 @@ class SearchScreen(Page):
         self._hits = Rows[Hit]("hits", _hit_row, attrgetter("run_id"), _INVITATION)
 
     def body(self) -> ComposeResult:
-        yield panel(Input(placeholder="any text, such as a pasted error", id="query"), "Search past runs")
+        yield panel(LineInput(placeholder="any text, such as a pasted error", id="query"), "Search past runs")
         yield panel(self._hits, "Runs")
         yield panel(Prose(Static(id="hit"), id="matched", can_focus=False), "Match")
 
@@ -61,7 +63,7 @@ class SearchScreen(Page):
         self._hits.show(hits, hits[0].run_id if hits else None)
 
     def on_input_submitted(self) -> None:
-        self._hits.focus()
+        self.set_focus(self._hits)
 
     def on_rows_moved(self) -> None:
         hit = self._hits.current

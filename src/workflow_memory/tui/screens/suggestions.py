@@ -1,10 +1,10 @@
 """The habits that could be workflows, with the evidence for each."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import attrgetter
 from typing import ClassVar
 
+from rich.console import Group
 from rich.text import Text
 from textual import on, work
 from textual.app import ComposeResult
@@ -39,9 +39,8 @@ class SuggestionsScreen(Page):
         BACK,
     ]
 
-    def __init__(self, saved: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(self) -> None:
         super().__init__("suggestions")
-        self._saved = saved
         self._habits = Rows[Suggestion]("habits", _habit_row, attrgetter("id"), "Looking for habits…")
 
     def body(self) -> ComposeResult:
@@ -70,26 +69,27 @@ class SuggestionsScreen(Page):
     def action_accept(self) -> None:
         if habit := self._habits.current:
             with self.app.explaining():
-                self.app.push_screen(Editor(self.app.workspace, draft_for(self.app.workspace, habit), self._saved))
+                self.app.push_screen(Editor(self.app.workspace, draft_for(self.app.workspace, habit)))
+
+    def action_decline(self) -> None:
+        if habit := self._habits.current:
+            self.app.push_screen(Confirm(f"Never suggest {habit.label} again?", partial(self._dismiss, habit)))
 
     @work
-    async def action_decline(self) -> None:
-        if (habit := self._habits.current) is None:
-            return
-        if await self.app.push_screen_wait(Confirm(f"Never suggest {habit.label} again?")):
-            with self.app.explaining():
-                await self.app.consult(partial(dismiss, suggestion=habit))
-                await self.app.refresh_suggestions()
+    async def _dismiss(self, habit: Suggestion) -> None:
+        with self.app.explaining():
+            await self.app.consult(partial(dismiss, suggestion=habit))
+            await self.app.refresh_suggestions()
 
 
 def _habit_row(habit: Suggestion, width: int) -> Text:
     return look.line(look.habit(habit), look.text((f" {habit.count:,}×", "dim")), width=width)
 
 
-def _evidence(habit: Suggestion) -> Text:
+def _evidence(habit: Suggestion) -> Group:
     facts = [f"Run {counted(habit.count, 'time')} in {counted(habit.sessions, 'session')}"]
     facts[0] += f", last on {format_day(habit.last_run_at)}" if habit.last_run_at else ""
     facts += [f"Only in {habit.project_root}"] if habit.project_root else []
     facts.append(f"A workflow would have saved {counted(max(0, habit.keystrokes_saved), 'keystroke')}")
-    steps = [look.text(("$ ", "cyan"), step) for step in habit.steps]
-    return look.lines([*steps, Text(), *(look.text((f"{fact}.", "dim")) for fact in facts)])
+    steps = [look.hanging(("$ ", "cyan"), step) for step in habit.steps]
+    return Group(*steps, Text(), *(look.text((f"{fact}.", "dim")) for fact in facts))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import ClassVar, Generic, TypeVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
@@ -14,6 +15,7 @@ from textual.strip import Strip
 from workflow_memory.tui import look
 
 Item = TypeVar("Item")
+_PLAIN = Style(color="default", bgcolor="default")
 
 
 class _News(Message):
@@ -54,6 +56,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         self._rows: Sequence[Item | Text] = []
         self._items: list[tuple[int, Item]] = []  # each with its row
         self._cursor = 0
+        self._drawn: dict[tuple[int, int, bool, bool], Strip] = {}
 
     @property
     def current(self) -> Item | None:
@@ -64,27 +67,24 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         if select is None and self.current is not None:
             select = self._identity(self.current)
         before = self._items[self._cursor][0] if self._items else None
-        self._rows = rows
+        resized = len(rows) != len(self._rows)
+        self._rows, self._drawn = rows, {}
         self._items = [(row, item) for row, item in enumerate(rows) if not isinstance(item, Text)]
         self._cursor = next((n for n, (_, item) in enumerate(self._items) if self._identity(item) == select), 0)
         self.virtual_size = Size(0, max(1, len(rows)))
         if self._items and self._items[self._cursor][0] != before:
             self.call_after_refresh(self._reveal)
-        self.refresh(layout=True)
+        self.refresh(layout=resized)
         self.post_message(self.Moved(self))
 
     def render_line(self, y: int) -> Strip:
         row, width = y + self.scroll_offset.y, self.scrollable_content_region.width
         if row >= len(self._rows):
-            return strip_of(self, look.text((self.empty if row == 0 else "", "dim")), width)
-        item = self._rows[row]
-        if isinstance(item, Text):
-            return strip_of(self, item, width)
-        is_current = row == self._items[self._cursor][0]
-        drawn = look.text(("›" if is_current else " ", "bold"), self._draw(item, width - 2))
-        if is_current and self.has_focus:
-            drawn = Text(look.line(drawn, width=width).plain, "reverse bold")
-        return strip_of(self, drawn, width)
+            return strip_of(self, look.text((f" {self.empty}" if row == 0 else "", "dim")), width)
+        is_current = bool(self._items) and row == self._items[self._cursor][0]
+        if (key := (row, width, is_current, is_current and self.has_focus)) not in self._drawn:
+            self._drawn[key] = strip_of(self, self._row(self._rows[row], width, is_current), width)
+        return self._drawn[key]
 
     def action_move(self, by: int) -> None:
         if self._items:
@@ -111,6 +111,16 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
                 if event.chain > 1:
                     self.action_choose()
 
+    def _row(self, item: Item | Text, width: int, is_current: bool) -> Text:
+        if isinstance(item, Text):
+            return item
+        drawn = self._draw(item, width - 2)
+        if is_current and self.has_focus:
+            lit = Text(f" {look.line(drawn, width=width - 1).plain}", "reverse bold")
+            lit.highlight_regex("[▁-█]+", "not reverse")  # a sparkline would read upside down
+            return lit
+        return look.text(("▎" if is_current else " ", "cyan"), drawn)
+
     def _reveal(self) -> None:
         """With the row above it, which may be its heading."""
         if self._items:
@@ -120,4 +130,4 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
 
 def strip_of(widget: ScrollView, text: Text, width: int) -> Strip:
     fitted = look.line(text, width=width)
-    return Strip(fitted.render(widget.app.console)).apply_style(widget.rich_style)
+    return Strip(fitted.render(widget.app.console)).apply_style(_PLAIN)

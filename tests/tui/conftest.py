@@ -1,0 +1,86 @@
+"""Drives the app with Textual's pilot, on the real workspace of a scratch home."""
+
+import asyncio
+import inspect
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+from scratch import PATIENCE
+from textual import events
+from textual.keys import _character_to_key
+
+from workflow_memory.tui.app import WorkflowApp
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        return None
+    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+    return True
+
+
+class User:
+    """Presses keys, and waits for what the screen shows."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def rows(self):
+        return self.app.screen._compositor.render_strips()
+
+    @property
+    def screen(self):
+        return "\n".join(row.text for row in self.rows)
+
+    def type(self, text):
+        """All at once, as a fast typist does over a slow link."""
+        for character in text:
+            self.app.post_message(events.Key("enter" if character == "\n" else _character_to_key(character), character))
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert self.app.failure is None, self.app.failure
+            assert time.monotonic() < deadline, f"waited in vain at\n{self.screen}"
+            await asyncio.sleep(0.05)
+
+    async def sees(self, *texts, without=()):
+        def is_shown():
+            screen = self.screen
+            return all(text in screen for text in texts) and not any(text in screen for text in without)
+
+        await self.until(is_shown)
+
+    def row_with(self, text):
+        return next(row.text for row in self.rows if text in row.text)
+
+    def style_of(self, text):
+        return next(segment.style for row in self.rows for segment in row if text in segment.text)
+
+    async def click(self, text, times=1):
+        await self.sees(text)
+        y, row = next((y, row.text) for y, row in enumerate(self.rows) if text in row.text)
+        for kind in (events.MouseDown, events.MouseUp) * times:  # as a terminal sends them: to no widget in particular
+            self.app.post_message(kind(None, row.index(text), y, 0, 0, 1, False, False, False))
+        await self.pilot.pause()
+
+
+@pytest.fixture
+def opened(workspace):
+    """`async with opened() as user`, at the smallest size that is promised."""
+
+    @asynccontextmanager
+    async def open_app(size=(80, 24)):
+        app = WorkflowApp()
+        try:
+            async with app.run_test(size=size, notifications=True) as pilot:
+                yield User(pilot)
+        finally:
+            if app.live:
+                app.live.abandon()
+                app.live.ended.wait(PATIENCE)
+
+    return open_app

@@ -40,6 +40,8 @@ def _prompt_ms(home, shell, load):
         started = time.perf_counter()
         for number in range(PROMPTS):
             type_and_wait(f"true --message 'number {number}'")
-        return (time.perf_counter() - started) * 1000 / PROMPTS
+        elapsed = time.perf_counter() - started
+        type_and_wait(" true")  # by now the last command is recorded
+        return elapsed * 1000 / PROMPTS
     finally:
         terminal.close(force=True)

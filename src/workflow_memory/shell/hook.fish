@@ -9,7 +9,9 @@ end
 
 # Adds the definition of each alias named in the text, and in those definitions, to __workflow_aliases.
 function __workflow_find_aliases
-    for word in (string match -arg -- '(?:^|[|&;\n(])\s*([^\s|&;()]+)' $argv[1])
+    set -l words
+    string match -aqr -- '(?:^|[|&;\n(])\s*(?<words>[^\s|&;()]+)' $argv[1]
+    for word in $words
         contains -- $word $__workflow_seen; and continue
         set -ga __workflow_seen $word
         functions -q -- $word; or continue
@@ -34,16 +36,14 @@ function __workflow_record --on-event fish_postexec
     set -g __workflow_seen
     set -g __workflow_aliases ''
     __workflow_find_aliases $argv[1]
-    set -g __workflow_count (math $__workflow_count + 1)
-    # Fish has no clock of its own, but from 3.6 on it can read when a file was last written.
-    set -l ended
-    if builtin -q path
-        echo >>$file
-        set ended (path mtime -- $file 2>/dev/null)000000
-    end
+    math $__workflow_count + 1 | read -g __workflow_count
     for try in 1 2 3 4 5
-        printf '\036%s\0%s\0-%s000\0%s\0%s\0%s\0%s\0\0' $__workflow_count $code $took \
-            "$ended" $__workflow_cwd $argv[1] $__workflow_aliases >>$file
+        begin
+            printf '\036%s\0%s\0-%s000\0' $__workflow_count $code $took
+            # Fish has no clock of its own, but from 3.6 on it can read when a file was last written.
+            builtin -q path; and path mtime -- $file 2>/dev/null
+            printf '\0%s\0%s\0%s\0\0' $__workflow_cwd $argv[1] $__workflow_aliases
+        end >>$file
         test -e $file; and break # or else it was taken in meanwhile, perhaps without this record
     end
 end

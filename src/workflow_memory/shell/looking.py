@@ -20,7 +20,7 @@ _SUBCOMMANDS = {
     "workflow": "list show runs logs why suggest shell memory history doctor",
 }
 _FILTERS = {"sort", "uniq", "cut", "tr", "column", "nl", "sed", "awk", "jq"}  # at the end of a pipe they only arrange
-_FIND_ACTIONS = {"-delete", "-exec", "-execdir"}
+_WORK = {"&&", "-delete", "-exec", "-execdir"}
 _LISTS_BRANCHES = {"-a", "-r", "-v", "-vv"}
 
 
@@ -33,10 +33,11 @@ class LookAround:
     def covers(self, words: list[str]) -> bool:
         if not words or words[0][0] in "#%":  # a comment, or a job brought to the front
             return True
-        if "&&" in words or _writes(words) or not _FIND_ACTIONS.isdisjoint(words):
-            return False
         places = [place for place in program_places(words) if words[place] != "sudo"]
-        return bool(places) and all(self._only_looks(words, place) for place in places)
+        for place in places:
+            if not self._only_looks(words, place):
+                return False
+        return bool(places) and _WORK.isdisjoint(words) and not _writes(words)
 
     def _only_looks(self, words: list[str], place: int) -> bool:
         program, rest = words[place].lstrip("\\").removeprefix("/usr").removeprefix("/bin/"), words[place + 1 :]
@@ -54,7 +55,7 @@ def is_move(words: list[str]) -> bool:
 
 def _writes(words: list[str]) -> bool:
     """Hiding or merging errors writes nothing."""
-    return any(
+    return ">" in "".join(words) and any(
         ">" in word and is_redirect(word) and word != "2>&1" and (word, target) != ("2>", "/dev/null")
         for word, target in zip(words, [*words[1:], ""], strict=True)
     )

@@ -8,7 +8,7 @@ sequence may have any length, and the work grows in step with the history.
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 from workflow_memory.shell.records import UNTIMED
@@ -62,33 +62,40 @@ def find_habits(timeline: list[Step | None]) -> Iterator[Habit]:
             heapq.heappush(queue, next_bid)
 
 
-def count_sessions(firsts: Iterable[Step]) -> int:
-    """Where nothing tells sessions apart, each repeat counts as one."""
-    names = [step.typed.session for step in firsts]
-    return len({number if name.endswith(UNTIMED) else name for number, name in enumerate(names)})
+def sessions_of(firsts: Iterable[Step]) -> Iterator[Hashable]:
+    """The different sessions of the repeats that begin with these steps. Where none is known, each counts as one."""
+    seen = set()
+    for step in firsts:
+        if step.typed.session not in seen or step.typed.session.endswith(UNTIMED):
+            seen.add(step.typed.session)
+            yield step.typed.session
 
 
 def keystrokes_saved(repeats: list[list[Step]], slots: list[Slot]) -> int:
     typed = sum(len(step.typed.command) + 1 for repeat in repeats for step in repeat)
-    arguments = sum(len(value) + 1 for slot in slots if not slot.follows for value in slot.values)
-    return typed - arguments - CALL_KEYSTROKES * len(repeats)
+    return typed - _argument_keystrokes(slots) - CALL_KEYSTROKES * len(repeats)
 
 
 class _Miner:
     def __init__(self, timeline: list[Step | None]) -> None:
         self._steps = {place: step for place, step in enumerate(timeline) if step}
         numbers: dict[tuple[str, ...], int] = {}
+        self._typed_before = [0, *accumulate(len(step.typed.command) + 1 if step else 0 for step in timeline)]
+        self._lines = [step.line if step else Line("", [], ()) for step in timeline]
         # A number for each shape, and 0 for a break or a step that is claimed.
         self._shapes = [numbers.setdefault(step.line.shape, len(numbers) + 1) if step else 0 for step in timeline]
 
     def first_bids(self) -> Iterator[_Bid]:
+        """Upper bounds, which are cheap. Many seeds lose their commands before they need a closer look."""
         pairs = (start for start in self._steps if self._shapes[start + 1])
         covered: dict[int, _Bid] = {}
-        for seed in _grouped(pairs, self._pair):
+        for seed in filter(self._is_frequent, _grouped(pairs, self._pair)):
             bid = covered.get(seed[0])
             if bid and all(covered.get(start) is bid for start in seed):  # it would only grow into the same
-                yield _Bid(bid.cost + 1, seed, 0)
-            elif (bid := self.bid(seed, 1)) and (run := bid.run):
+                yield _Bid(0, seed, 0)
+            else:
+                run = self._grown(_Run(seed, 2))
+                bid = _Bid(-self._spared(run), seed, 0)
                 covered.update((start + n, bid) for start in run.starts for n in range(run.length - 1))
                 yield bid
 
@@ -106,10 +113,12 @@ class _Miner:
     def claim(self, run: _Run) -> list[list[Step]]:
         for start in run.starts:
             self._shapes[start : start + run.length] = [0] * run.length
-        return self._repeats(run)
+        return [[self._steps[place] for place in range(start, start + run.length)] for start in run.starts]
 
     def _is_frequent(self, starts: list[int]) -> bool:
-        return len(starts) >= MIN_REPEATS and count_sessions(self._steps[start] for start in starts) >= MIN_SESSIONS
+        if len(starts) < MIN_REPEATS:
+            return False
+        return len(list(islice(sessions_of(map(self._steps.__getitem__, starts)), MIN_SESSIONS))) == MIN_SESSIONS
 
     def _pair(self, start: int) -> Hashable:
         """Two steps of one shape, such as `sh a` and `sh b`, are told apart by the first words that differ."""
@@ -141,39 +150,45 @@ class _Miner:
 
     def _narrowed(self, run: _Run) -> tuple[int, _Run]:
         """Without the odd repeats that would turn a constant into a variable, or one variable into two."""
-        worth = self._worth(run)
-        while options := [option for option in self._subsets(run) if 0 < len(option.starts) < len(run.starts)]:
-            gain, best = max((self._worth(option), option) for option in options)
-            if gain <= worth * _NARROWING_GAIN:
+        worth, slots = self._appraise(run)
+        while self._spared(run) > (needed := worth * _NARROWING_GAIN):
+            options = [each for each in self._subsets(run, slots) if each != run and self._spared(each) > needed]
+            appraised = ((*self._appraise(option), option) for option in options)
+            best = max(appraised, key=lambda appraisal: appraisal[0], default=None)
+            if not best or best[0] <= needed:
                 break
-            worth, run = gain, best
+            worth, slots, run = best
         return worth, run
 
-    def _subsets(self, run: _Run) -> Iterator[_Run]:
-        slots = find_slots(self._lines(run))[:_MAX_NARROWED_SLOTS]
-        columns = [slot.values for slot in slots if not slot.follows]
-        stems = ([value.rpartition("/")[2].partition(".")[0] for value in column] for column in columns)
-        alike = [tuple(map(row.index, row)) for row in zip(*stems, strict=True)]
-        groupings: list[Sequence[Hashable]] = [*columns, alike] if columns else []
+    def _subsets(self, run: _Run, slots: list[Slot]) -> Iterator[_Run]:
+        """The repeats with a variable's commonest value, and those in which the same variables agree."""
+        columns = [slot.values for slot in slots if not slot.follows][:_MAX_NARROWED_SLOTS]
+        groupings: list[Sequence[Hashable]] = [*columns]
+        if len(columns) > 1:
+            stems = ([value.rpartition("/")[2].partition(".")[0] for value in column] for column in columns)
+            groupings.append([tuple(map(row.index, row)) for row in zip(*stems, strict=True)])
         for keys in groupings:
             key_of = dict(zip(run.starts, keys, strict=True))
             yield _Run(self._commonest(_grouped(run.starts, key_of.__getitem__)), run.length)
 
-    def _worth(self, run: _Run) -> int:
-        lines = self._lines(run)
-        slots = find_slots(lines)
+    def _appraise(self, run: _Run) -> tuple[int, list[Slot]]:
+        """The keystrokes saved, at least 1; or 0 if there are no two different steps."""
+        repeats = [self._lines[start : start + run.length] for start in run.starts]
+        slots = find_slots(repeats)
         varying = {(slot.step, slot.place) for slot in slots}
         different = {
             (line.shape, *(word for place, word in enumerate(line.words) if (step, place) not in varying))
-            for step, line in enumerate(lines[0])
+            for step, line in enumerate(repeats[0])
         }
-        return max(1, keystrokes_saved(self._repeats(run), slots)) if len(different) > 1 else 0
+        return max(1, self._spared(run) - _argument_keystrokes(slots)) if len(different) > 1 else 0, slots
 
-    def _repeats(self, run: _Run) -> list[list[Step]]:
-        return [[self._steps[place] for place in range(start, start + run.length)] for start in run.starts]
+    def _spared(self, run: _Run) -> int:
+        typed = sum([self._typed_before[start + run.length] - self._typed_before[start] for start in run.starts])
+        return typed - CALL_KEYSTROKES * len(run.starts)
 
-    def _lines(self, run: _Run) -> list[list[Line]]:
-        return [[step.line for step in repeat] for repeat in self._repeats(run)]
+
+def _argument_keystrokes(slots: list[Slot]) -> int:
+    return sum(sum(map(len, slot.values)) + len(slot.values) for slot in slots if not slot.follows)
 
 
 def _grouped(starts: Iterable[int], key: Callable[[int], Hashable]) -> Iterable[list[int]]:

@@ -1,7 +1,8 @@
 """The spool: a file for each shell, `SESSION.v1`, to which its hook appends a record for each command.
 
 A record is the byte 0x1e and eight fields, each ended by a NUL: its number in the session; the exit status; the start
-and the end in microseconds (a negative start counts back from the end); the directory; the command; the aliases in it,
+and the end in microseconds (fish gives a start that counts back from the end, and the end as a line of seconds);
+the directory; the command; the aliases in it,
 each as 0x1f and NAME=VALUE; and the command with its aliases spelled out, where the shell knows that itself.
 
 A shell cannot take a lock without starting a process. So a file is renamed before it is read, and a hook that finds
@@ -19,7 +20,9 @@ from workflow_memory.core.times import from_ms
 from workflow_memory.shell.aliases import expand
 from workflow_memory.shell.records import ShellCommand
 
-_RECORD = re.compile(r"\x1e(\d{1,12})\0(\d{1,3})\0(-?\d{0,17})\0(\d{0,17})\0" + r"([^\0\x1e]*)\0" * 4, re.ASCII)
+_RECORD = re.compile(
+    r"\x1e(\d{1,12})\0(\d{1,3})\0(-?\d{0,17})\0(\d{1,11}\n|\d{0,17})\0" + r"([^\0\x1e]*)\0" * 4, re.ASCII
+)
 _SCRATCH_SECONDS = 86_400  # bash makes its scratch file again when it needs it
 
 
@@ -51,7 +54,7 @@ def read(path: Path) -> Iterator[tuple[str, ShellCommand]]:
 
 def _timing(start: str, end: str, written_ms: int) -> tuple[int, int | None]:
     """An old shell has no clock, and then the time of its latest record stands in for all."""
-    end_ms = int(end) // 1000 if end else written_ms
+    end_ms = int(end) * 1000 if end.endswith("\n") else int(end) // 1000 if end else written_ms
     if not start.lstrip("-"):
         return end_ms, None
     start_ms = int(start) // 1000 + (end_ms if start.startswith("-") else 0)

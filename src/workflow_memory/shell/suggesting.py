@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workflow_memory.core.ids import digest
 from workflow_memory.core.text import one_line
 from workflow_memory.shell.looking import LookAround, is_move
-from workflow_memory.shell.mining import Habit, count_sessions, find_habits, keystrokes_saved
+from workflow_memory.shell.mining import Habit, find_habits, keystrokes_saved, sessions_of
 from workflow_memory.shell.outlines import is_part_of, outline_step, shapes_of
 from workflow_memory.shell.places import FindRoot, route
 from workflow_memory.shell.records import ShellCommand, Suggestion, Variable
@@ -16,7 +16,7 @@ from workflow_memory.shell.words import name_of, split
 
 _EXAMPLES = 3
 _LABEL_WIDTH = 32
-_ALONE = 3
+_ALONE = 1
 # A habit has lapsed once it has been missing for many commands, and for much longer than it lasted.
 _LAPSE_COMMANDS, _LAPSE_SPANS = 200, 3
 _DEFAULT_SHARE = 0.6  # a value that is given this often is worth not being asked for
@@ -42,7 +42,7 @@ def _without_parts(longest_first: list[Suggestion]) -> Iterator[Suggestion]:
 
 def _hides(kept: Suggestion, other: Suggestion) -> bool:
     if len(kept.outline) > len(other.outline):
-        return other.count < _ALONE and is_part_of(other.outline, kept.outline)
+        return other.count * _ALONE < kept.count and is_part_of(other.outline, kept.outline)
     rotated = shapes_of(kept.outline) != shapes_of(other.outline)
     return kept.id == other.id or (rotated and (kept.loops or other.loops) and is_part_of(other.outline, kept.outline))
 
@@ -64,7 +64,7 @@ def _suggestion(habit: Habit, find_root: FindRoot, history_length: int) -> Sugge
         steps=steps,
         variables=[variable.name for variable in variables],
         count=len(repeats),
-        sessions=count_sessions(repeat[0] for repeat in repeats),
+        sessions=len(list(sessions_of(repeat[0] for repeat in repeats))),
         project_root=way.project_root,
         keystrokes_saved=keystrokes_saved(repeats, slots),
         last_run_at=max(filter(None, times), default=None),

@@ -42,7 +42,7 @@ def find_slots(repeats: Sequence[Sequence[Line]]) -> list[Slot]:
     slots = []
     for step, lines in enumerate(zip(*repeats, strict=True)):
         if any(line is not lines[0] for line in lines):
-            for place, words in enumerate(zip(*(line.words for line in lines), strict=True)):
+            for place, words in enumerate(zip(*[line.words for line in lines], strict=True)):
                 if len(set(words)) > 1 and (slot := _slot(step, place, words)):
                     slots.append(slot)
     _share(slots)
@@ -74,7 +74,7 @@ def literal(word: str) -> str | None:
 def _slot(step: int, place: int, words: Sequence[str]) -> Slot | None:
     at_home = _HOME.match(_common_start(words))
     home = at_home[0] if at_home else ""
-    values = [literal(word[len(home) :]) for word in words]
+    values = words if _BARE.fullmatch("".join(words)) else [literal(word[len(home) :]) for word in words]
     texts = [value for value in values if value is not None]
     if len(texts) < len(words):
         option = re.match(r"[\w-]+=|", words[0])
@@ -96,10 +96,11 @@ def _narrow(slot: Slot, start: re.Pattern[str], end: re.Pattern[str]) -> None:
     """Move what the patterns find at the values' common ends out of the variable."""
     leading = start.match(_common_start(slot.values))
     before = leading[0] if leading else ""
-    values = [value[len(before) :] for value in slot.values]
-    trailing = end.search(_common_start([value[::-1] for value in values])[::-1])
+    values = [value[len(before) :] for value in slot.values] if before else slot.values
+    may_share_end = values[0][-1:] == values[-1][-1:]
+    trailing = end.search(_common_start([value[::-1] for value in values])[::-1]) if may_share_end else None
     after = trailing[0] if trailing else ""
-    slot.values = [value.removesuffix(after) for value in values]
+    slot.values = [value.removesuffix(after) for value in values] if after else values
     slot.before, slot.after = slot.before + before, after + slot.after
 
 

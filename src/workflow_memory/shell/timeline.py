@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -31,7 +32,8 @@ class Step(Struct, gc=False):
 
 def analyse(text: str, look_around: LookAround | None = None) -> Line:
     words = with_lists_joined(split(text))
-    return Line(text, words, shape(words), bool(look_around and look_around.covers(words)))
+    only_looks = bool(look_around and look_around.covers(words))
+    return Line(text, words, () if only_looks and not is_move(words) else shape(words), only_looks)
 
 
 def timeline(commands: list[ShellCommand], look_around: LookAround) -> list[Step | None]:
@@ -59,7 +61,7 @@ def _real_steps(session: list[Step]) -> Iterator[Step | None]:
                 each for each in skipped[-MAX_SKIPPED:] if is_move(each.line.words) and not _failed(each)
             )
             skipped = []
-        if _runs_product(step.line.words[0], previous):
+        if "-o" in previous and _runs_product(step.line.words[0], previous):
             step.line = Line(step.line.text, step.line.words, (ANY, *step.line.shape[1:]))
         previous = step.line.words
         yield step
@@ -68,7 +70,7 @@ def _real_steps(session: list[Step]) -> Iterator[Step | None]:
 
 def _runs_product(program: str, previous: list[str]) -> bool:
     """After `cc -o demo demo.c`, the name in `./demo` is as much an argument as any."""
-    return "-o" in previous[:-1] and previous[previous.index("-o") + 1] == program.removeprefix("./")
+    return ("-o", program.removeprefix("./")) in pairwise(previous)
 
 
 def _failed(step: Step) -> bool:

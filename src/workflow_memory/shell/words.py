@@ -4,7 +4,7 @@ One expression does the cutting: a history holds three shells' dialects, and too
 """
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 from workflow_memory.core.redaction import MASK
 
@@ -60,15 +60,18 @@ def is_redirect(word: str) -> bool:
     return word.lstrip("0123456789&")[:1] in ("<", ">") and not word.startswith("<(")
 
 
-def program_places(words: list[str]) -> Iterator[int]:
+def program_places(words: list[str]) -> list[int]:
     """Which words name a program or a builtin; a prefix such as `sudo` is one, and so is what follows it."""
-    expected = True
+    if words and SEPARATORS.isdisjoint(words) and words[0] not in _PREFIXES and "=" not in words[0]:
+        return [0]  # nearly every line
+    places, expected = [], True
     for place, word in enumerate(words):
         if word in SEPARATORS:
             expected = True
         elif expected and not is_assignment(word):
-            yield place
+            places.append(place)
             expected = word in _PREFIXES
+    return places
 
 
 def with_lists_joined(words: list[str]) -> list[str]:
@@ -80,10 +83,11 @@ def with_lists_joined(words: list[str]) -> list[str]:
 
 def shape(words: list[str]) -> tuple[str, ...]:
     """What stays when the arguments change: programs, subcommands, flags and operators."""
-    fixed: set[int] = set()
+    masked = list(map(_masked, words))
     for place in program_places(words):
-        fixed.update(range(place, place + _name_length(words, place)))
-    return tuple([word if place in fixed else _masked(word) for place, word in enumerate(words)])
+        end = place + _name_length(words, place)
+        masked[place:end] = words[place:end]
+    return tuple(masked)
 
 
 def name_of(words: list[str]) -> list[str]:
@@ -106,6 +110,7 @@ def _is_syntax(word: str) -> bool:
     return word[0] in "-#()" or word in SEPARATORS or is_redirect(word) or MASK in word
 
 
+@lru_cache(maxsize=50_000)
 def _masked(word: str) -> str:
     if "=" in word and MASK not in word and (word[0] == "-" or is_assignment(word)):
         return word[: word.index("=") + 1] + ANY

@@ -51,6 +51,34 @@ def test_an_intent_finds_its_workflow_or_none(workspace, workflows, intent, task
     assert make_plan(workspace, intent, offline=True).plan.workflow == task
 
 
+@pytest.mark.parametrize(
+    ("intent", "task"),
+    [
+        ("ship my changes", "git-add-commit-push"),
+        ("push my work", "git-add-commit-push"),
+        ("comit and psuh my chnages", "git-add-commit-push"),
+        ("run the tests", "test"),
+        ("run teh unit tets", "test"),
+        ("run the linter", "lint"),
+        ("stop the containers", "docker-compose-down"),
+        ("ship to production", "deploy"),
+        ("deploy to staging", None),
+        ("undo my last commit", None),
+        ("discard my changes", None),
+        ("list the containers", None),
+        ("delete the cache", None),
+    ],
+)
+def test_everyday_words_find_workflows_that_nobody_described(home, workspace, intent, task):
+    home.define("git-add-commit-push", {"source": "promoted", "variables": ["message"], "steps": SHIP})
+    home.define("docker-compose-down", {"source": "promoted", "steps": ["docker compose down"]})
+    home.define("test", {"steps": ["pytest -q"]})
+    home.define("lint", {"steps": ["ruff check ."]})
+    home.define("deploy", {"description": "Deploy to production", "steps": ["rsync -a dist/ web:"]})
+    home.define("bundle", {"steps": ["rm -rf out", "cp -r cache out", *(f"./pack part{n}" for n in range(9))]})
+    assert make_plan(workspace, intent, offline=True).plan.workflow == task
+
+
 def test_a_plan_has_the_saved_steps_and_ranked_matches(home, workflows):
     plan = home.json("plan", "ship my changes", "--offline")
     assert (plan["planner"], plan["workflow"], plan["steps"], plan["risk"]) == ("offline", "ship", SHIP, "medium")

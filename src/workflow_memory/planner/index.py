@@ -53,6 +53,10 @@ class Index(Struct):
         whole = sum(weights.values())
         return {term: weight / whole for term, weight in weights.items()}
 
+    def having_all(self, terms: list[str]) -> set[int]:
+        """The workflows that have or imply every one of the terms."""
+        return set.intersection(*(set(array("I", self.terms.get(term, [b""])[0])) for term in terms))
+
 
 def products(vector: Mapping[str, float], postings: _Postings, places: int) -> list[float]:
     """The vector's dot product with what is indexed at each place."""
@@ -105,11 +109,12 @@ def _gram_weights(
 def _term_weights(wholes: list[list[str]], parts: list[list[list[str]]]) -> Iterator[dict[str, float]]:
     usual_length = sum(map(len, wholes)) / len(wholes) if any(wholes) else 1
     for words, (name, description, commands) in zip(wholes, parts, strict=True):
-        counts = dict.fromkeys(subjects_of(commands), SUBJECT_COUNT) | Counter(map(term_of, words))
+        counts = dict.fromkeys(subjects_of(name + commands), SUBJECT_COUNT) | Counter(map(term_of, words))
         damping = BM25_K1 * (1 - BM25_B + BM25_B * len(words) / usual_length)
         weights = {term: count * (BM25_K1 + 1) / (count + damping) for term, count in counts.items()}
-        # A word of the name or the description counts in full, however long the script under it.
-        yield weights | {term: max(1, weights[term]) for term in map(term_of, name + description)}
+        # What the name says or implies, or the description says, counts in full, however long the script under it.
+        headline = subjects_of(name).union(map(term_of, name + description))
+        yield weights | {term: max(1, weights[term]) for term in headline}
 
 
 def _packed(vectors: Iterator[dict[str, float]]) -> _Postings:

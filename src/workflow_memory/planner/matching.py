@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from workflow_memory.definitions.catalog import Summary
 from workflow_memory.planner.index import VIEW_WEIGHTS, Index, products
-from workflow_memory.planner.terms import corrected, particulars_of, rejoined, term_of, words_of
+from workflow_memory.planner.terms import asked_for, corrected, particulars_of, rejoined, term_of, words_of
 
 BM25_SHARE = 0.4  # whole words tell near neighbours apart; grams forgive typos and compounds
 # Scores are raw, never scaled to the best one, so this holds when nothing fits. It is set so that under one in ten of
@@ -15,6 +15,9 @@ BM25_SHARE = 0.4  # whole words tell near neighbours apart; grams forgive typos 
 CLOSE = 0.62
 # An intent that opens with a whole name, as "lint the code" does, uses it as its verb, and gains this much of the gap.
 NAME_BONUS = 0.25
+# "Ship my changes" shares no letters with `git commit` and `git push`, yet they account for every word of it.
+COMPLETE_BONUS = 0.5
+COMPLETE_LINES = 6  # a longer script has most words somewhere, by chance
 # Numbers, file names and quoted text tell "older than 7 days" from "older than 30 days", which otherwise read alike.
 PARTICULARS_BONUS, PARTICULARS_PENALTY = 0.15, 0.12
 SHORTLIST = 20  # workflows that are read for those
@@ -28,9 +31,12 @@ class Candidate(NamedTuple):
 
 def rank(intent: str, workflows: Sequence[Summary], index: Index, limit: int) -> list[Candidate]:
     """Best first. `index` is that of `workflows`."""
-    words = [corrected(word, index.terms) for word in rejoined(words_of(intent), index.terms)]
+    words = [corrected(word, index.terms) for word in rejoined(asked_for(intent), index.terms)]
     scores = _similarities(words, index)
     terms = list(map(term_of, words))
+    for place in index.having_all(terms) if len(set(terms)) > 1 else ():
+        if "\n".join(workflows[place].steps).count("\n") < COMPLETE_LINES:
+            scores[place] = _raised(scores[place], COMPLETE_BONUS)
     for length in range(1, len(terms) + 1):
         for place in index.names.get(" ".join(terms[:length]), ()):
             scores[place] = _raised(scores[place], 1 if workflows[place].task == intent else NAME_BONUS)
@@ -67,9 +73,8 @@ def _weighed(score: float, workflow: Summary, particulars: set[str]) -> float:
     """A workflow with variables may be given the particulars that it lacks."""
     if not (particulars and score):
         return score
-    if particulars.issubset(
-        words_of(" ".join([workflow.task, workflow.name or "", workflow.description, *workflow.steps]))
-    ):
+    words = words_of(" ".join([workflow.task, workflow.name or "", workflow.description, *workflow.steps]))
+    if particulars.issubset(map(term_of, words)):
         return _raised(score, PARTICULARS_BONUS)
     return score if workflow.variables else score * (1 - PARTICULARS_PENALTY)
 

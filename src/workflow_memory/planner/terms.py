@@ -16,7 +16,8 @@ MIN_SWAPPED, MIN_SLIPPED, MIN_MISTYPED, MAX_CORRECTED = 4, 5, 6, 20
 
 _FILLER = (
     "a an the and or of to in on at by for from with into as is are be been it its this that these those which "
-    "i me my we us our you your their them they please can could would should want need let s do does have has now"
+    "i me my we us our you your their them they please can could would should want need let s do does have has now "
+    "teh adn"  # too short to be corrected like other slips
 )
 _STOP_WORDS = frozenset(_FILLER.split())
 _PARTICLES = ("up", "out", "down", "back")
@@ -32,11 +33,18 @@ def words_of(text: str) -> list[str]:
     return [word for word in words if word not in _STOP_WORDS] or words
 
 
+def asked_for(intent: str) -> list[str]:
+    """The intent's words. Any workflow is run, so "run the tests" asks for no more than "tests" does."""
+    words = words_of(intent)
+    return words[1:] if words[1:] and words[0] in ("run", "rerun", "execute") else words
+
+
 def particulars_of(intent: str) -> set[str]:
-    """The words that are meant to the letter: numbers, paths, file names and whatever is quoted."""
+    """The terms that are meant to the letter: numbers, paths, file names, live environments and whatever is quoted."""
     quoted = re.findall(r"""(?<!\w)(?:"[^"]+"|'[^']+')""", intent)
     marked = [word for word in intent.split() if re.search(r"\d|[*_.]\w|^~?/\w", word)]
-    return set(words_of(" ".join(quoted + marked))) - _STOP_WORDS
+    environments = set(words_of(intent)).intersection(("prod", "production", "staging"))
+    return set(map(term_of, set(words_of(" ".join(quoted + marked))) - _STOP_WORDS | environments))
 
 
 @lru_cache(maxsize=10_000)
@@ -53,9 +61,9 @@ def grams_of(word: str) -> list[str]:
     return grams + [f"{copy}={term_of(word)}" for copy in range(TERM_GRAMS)]
 
 
-def subjects_of(command_words: list[str]) -> set[str]:
-    """The terms for what these programs work on."""
-    return {term for word in command_words for term in _subjects().get(word, ())}
+def subjects_of(words: list[str]) -> set[str]:
+    """The terms that the programs and subcommands among these words imply."""
+    return {term for word in words for term in _subjects().get(word, ())}
 
 
 def rejoined(words: list[str], terms: Container[str]) -> list[str]:

@@ -71,3 +71,9 @@ def test_the_other_verdicts():
 def test_a_verdict_of_harm_is_final():
     chance = random.Random(4)
     assert weigh(trials(chance, 1, 0, 60) + trials(chance, 0, 1)).verdict == "harmful"
+
+
+def test_a_hint_that_reads_like_another_takes_no_place_in_the_budget():
+    first, repeat = candidate("r1", 1), candidate("r1", 1)
+    repeat.hit.memory_id = "r1-resumed"
+    assert kept(first, repeat, candidate("r2", 0.5), budget=2) == ["r1", "r2"]

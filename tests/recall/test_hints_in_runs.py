@@ -181,3 +181,11 @@ def test_the_example_has_an_agent_fix_and_then_tests(home):
     home.configure('[agents]\ndefault = "cat > fixed"')
     run = home.json("run", "agent-fix", "tests=grep -q zone fixed", "--goal", "respect the time zone")
     assert [(step["kind"], step["status"]) for step in run["steps"]] == [("prompt", "success"), ("cmd", "success")]
+
+
+def test_a_hint_that_a_called_task_shares_with_its_caller_is_printed_once(home):
+    home.call("exec", "--", "echo", "login error: quokka")
+    home.define("test", {"steps": ["true"]})
+    home.define("ci", {"steps": [{"call": "test"}]})
+    assert home.call("run", "ci", "--goal", "login").stderr.count("hint: ") == 1
+    assert len(home.json("runs", "test")[0]["hints"]) == 1

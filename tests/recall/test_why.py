@@ -67,6 +67,21 @@ def test_a_failure_seen_before_says_what_it_passed_after(home):
     assert not (project / "mended").exists()
 
 
+def test_a_called_tasks_remedy_is_offered_with_its_secrets_masked(home):
+    project, secret = home.repository(), {"DB": "plainpelican"}
+    home.define("test", {"secrets": ["DB"], "steps": [SCRIPT]}, folder=project / ".workflow")
+    home.define("ci", {"steps": [{"call": "test"}]}, folder=project / ".workflow")
+    problem = project / "problem"
+    problem.write_text("login refused\n")
+    home.call("run", "test", cwd=project, status=3)
+    type_commands(home, project, ("./login plainpelican", 0))
+    problem.unlink()
+    home.call("run", "test", cwd=project)
+    problem.write_text("login refused\n")
+    assert "it passed after: `./login [REDACTED]`" in home.call("run", "ci", cwd=project, env=secret, status=3).stderr
+    assert home.json("why", "ci", cwd=project, env=secret)["seen_before"]["commands"] == ["./login [REDACTED]"]
+
+
 def test_a_different_error_with_the_same_last_line_is_new(workspace):
     history(workspace, "error: no disk\nmake: Error 1", "fine", "error: bad syntax\nmake: Error 1")
     assert explain(workspace).seen_before is None

@@ -9,7 +9,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from workflow_memory.app.notes import FORGOT_NOTE, NOTE, projects_in_view, read_notes
+from workflow_memory.app.erasures import FORGOT_NOTE, is_erased
+from workflow_memory.app.notes import NOTE, read_notes
+from workflow_memory.app.view import view_for_reading
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.files import replace_file
 from workflow_memory.core.records import FAILURES, Hint, Run, Status, TaskKey
@@ -61,7 +63,7 @@ class MergedHint(Hint, kw_only=True):
 def hint_effects(workspace: Workspace) -> list[Effect]:
     """Per hint and flow, the harmful first."""
     notes = {note.memory_id: note for note in read_notes(workspace, decisions.of_kind(workspace.store, NOTE))}
-    texts, forgotten = {memory_id: note.text for memory_id, note in notes.items()}, _forgotten(workspace)
+    texts = {memory_id: note.text for memory_id, note in notes.items()}
     ended: dict[TaskKey, Outcomes] = defaultdict(Outcomes)
     given: dict[tuple[TaskKey, str], Outcomes] = defaultdict(Outcomes)
     for run, hints in _recalled(workspace):
@@ -72,7 +74,7 @@ def hint_effects(workspace: Workspace) -> list[Effect]:
     measured = _measured(workspace)
     effects = []
     for key, memory_id in dict.fromkeys([*measured, *given]):
-        if memory_id not in forgotten:
+        if not decisions.find(workspace.store, FORGOT_NOTE, memory_id):
             effect = _effect(key, memory_id, measured.get((key, memory_id)), given[key, memory_id], ended[key])
             effect.text, effect.pinned = texts.get(memory_id, ""), memory_id in notes and notes[memory_id].pinned
             effects.append(effect)
@@ -82,9 +84,8 @@ def hint_effects(workspace: Workspace) -> list[Effect]:
 def merged_hints(workspace: Workspace) -> list[MergedHint]:
     """The most recalled first. Runs that say the same thing share an id already; notes are merged by their words."""
     merged: dict[tuple[object, ...], MergedHint] = {}
-    forgotten = _forgotten(workspace)
     for run, hints in _recalled(workspace):
-        for hint in (hint for hint in hints if hint.memory_id not in forgotten):
+        for hint in hints:
             words = (run.project, hint.flow, " ".join(hint.text.lower().split()))
             fields = {name: getattr(hint, name) for name in Hint.__struct_fields__ if name != "withheld"}
             entry = merged.setdefault(words if hint.kind == "note" else (hint.memory_id,), MergedHint(**fields))
@@ -134,21 +135,18 @@ def _tally(measured: list[Trial], *, withheld: bool) -> Outcomes:
 
 
 def _measured(workspace: Workspace) -> dict[tuple[TaskKey, str], list[Trial]]:
-    projects = projects_in_view(workspace)
+    view = view_for_reading(workspace)
     keys = dict.fromkeys(draw.key for draw in decisions.of_kind(workspace.store, trials.DRAW))
-    visible = [key for key in keys if projects is None or key.project in projects]
+    visible = [key for key in keys if view.shows(*key)]
     return {(key, name): found for key in visible for name, found in trials.trials_of(workspace.store, key).items()}
 
 
 def _recalled(workspace: Workspace) -> Iterator[tuple[Run, list[Hint]]]:
     """Each run in view, with the hints that it started with or pulled. Without its folder, those are not known."""
-    projects = projects_in_view(workspace)
+    view = view_for_reading(workspace)
     for run in runs.scan(workspace.store, with_folder=True):
-        if run.run_folder and (projects is None or run.project in projects):
+        if run.run_folder and view.shows(*run.key):
             entries = log.read(Path(run.run_folder))
             pulled = [hint for entry in entries for hint in entry.considered if hint.kept]
-            yield run, list({hint.memory_id: hint for hint in (*pulled, *run.hints)}.values())
-
-
-def _forgotten(workspace: Workspace) -> set[str]:
-    return {decision.subject for decision in decisions.of_kind(workspace.store, FORGOT_NOTE)}
+            hints = {hint.memory_id: hint for hint in (*pulled, *run.hints)}
+            yield run, [hint for hint in hints.values() if not is_erased(workspace.store, hint)]

@@ -33,16 +33,18 @@ def agent_prompt(run: Run, text: str) -> str:
 
 def conclude(workspace: Workspace, run: Run) -> list[str]:
     """After the run is stored: note how it ended, and return the short form of `why` for a known failure."""
-    if any(step.kind in ("prompt", "call") for step in run.steps):
+    kinds = {step.kind for step in run.steps}
+    if kinds & {"prompt", "call"}:
         from workflow_memory.recall.trials import record_outcome
 
         record_outcome(workspace.store, run)
-    if run.status not in FAILURES or not queries.failures_before(workspace.store, run, 1):
+    if run.status not in FAILURES or not ("call" in kinds or queries.failures_before(workspace.store, run, 1)):
         return []
+    from workflow_memory.app.live_run import enclosing_run
     from workflow_memory.app.why import recognise
     from workflow_memory.app.why_text import short_form
 
-    precedent = recognise(workspace, run)
+    precedent = recognise(workspace, run, enclosing_run())  # if an agent started the run, the agent reads this
     return [short_form(precedent)] if precedent else []
 
 

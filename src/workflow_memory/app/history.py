@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from workflow_memory.app.analysis import attach_anomalies
+from workflow_memory.app.erasures import drop_erased_hints
 from workflow_memory.app.tasks import find_key, look_up_key, unknown_task, visible_projects
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, WorkflowError, did_you_mean
@@ -29,6 +30,7 @@ def runs_of(workspace: Workspace, key: TaskKey | None, limit: int, pending: list
     store = workspace.store
     stored = runs.latest(store, key, limit) if limit else list(runs.scan(store, key, newest_first=True))
     attach_anomalies(workspace, stored)
+    drop_erased_hints(store, stored)
     known = {run.run_id for run in stored}
     others = [run for run in pending or () if key in (None, run.key) and run.run_id not in known]
     return sorted(others + stored, key=lambda run: run.started_at, reverse=True)[: limit or None]

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from workflow_memory.app.tasks import visible_projects
+from workflow_memory.app.tasks import find_task, visible_projects
 from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.records import Hint, Run
 from workflow_memory.core.redaction import redact
 from workflow_memory.core.text import encodable
@@ -67,6 +69,12 @@ def fit_for_agent(workspace: Workspace, run: Run | None, hints: Sequence[AnyHint
     harmless = {memory_id: pin for memory_id, pin in pinned.items() if memory_id not in harmful}
     hidden = harmful | withheld_from(workspace, run, harmless, agent=has_agent(run))
     return [hint for hint in hints if hint.memory_id not in hidden]
+
+
+def declared_secrets(workspace: Workspace, flow: str) -> list[str]:
+    with suppress(InvalidInput):  # the task may have no file, or a broken one
+        return find_task(workspace, flow).definition.secrets
+    return []
 
 
 def mask_for_run(text: str, declared: Sequence[str] = ()) -> str:

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from workflow_memory.app.history import find_run, pending_runs, runs_of
-from workflow_memory.app.live_run import mask_for_run
+from workflow_memory.app.live_run import declared_secrets, mask_for_run
 from workflow_memory.app.notes import MAX_CHARS, NOTE, Note, NoteBody, project_root, read_notes
-from workflow_memory.app.tasks import find_task, look_up_key, visible_projects
+from workflow_memory.app.tasks import look_up_key, visible_projects
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, did_you_mean
 from workflow_memory.core.records import Run, TaskKey
@@ -27,7 +26,7 @@ def file_note(
 ) -> Note:
     if len(text) > MAX_CHARS:
         raise InvalidInput(f"the note is longer than the limit of {MAX_CHARS:,} characters; --cite a file for the rest")
-    if not (text := mask_for_run(plain(text), _secret_names(workspace, flow)).strip()):
+    if not (text := mask_for_run(plain(text), declared_secrets(workspace, flow)).strip()):
         raise InvalidInput("the note is empty")
     cited = _run_to_cite(workspace, flow, run)
     if cited.project not in visible_projects(workspace):
@@ -37,12 +36,6 @@ def file_note(
     memory_id = f"note-{os.urandom(6).hex()}"
     filed = Decision(kind=NOTE, subject=memory_id, project=cited.project, task=flow, body=msgspec.to_builtins(body))
     return read_notes(workspace, decisions.decide(workspace.store, [filed]))[0]
-
-
-def _secret_names(workspace: Workspace, flow: str) -> list[str]:
-    with suppress(InvalidInput):  # the task may have no file, or a broken one
-        return find_task(workspace, flow).definition.secrets
-    return []
 
 
 def _run_to_cite(workspace: Workspace, flow: str, reference: str | None) -> Run:

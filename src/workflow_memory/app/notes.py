@@ -9,7 +9,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from workflow_memory.app.tasks import find_key, visible_projects
+from workflow_memory.app.erasures import FORGOT_NOTE, discard_reports
+from workflow_memory.app.tasks import find_key
+from workflow_memory.app.view import View, view_for_reading
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.records import Hint, TaskKey
@@ -19,7 +21,7 @@ from workflow_memory.recall.citations import Citation, Freshness, check_file, ha
 from workflow_memory.store import decisions, runs
 from workflow_memory.store.journal import Decision
 
-NOTE, FORGOT_NOTE = "note", "forgot_note"  # the subject of both is the note's memory id
+NOTE = "note"  # the subject is the note's memory id
 MAX_CHARS = 4000  # a note goes into prompts whole
 _MIN_ID_CHARS = 4
 
@@ -45,9 +47,11 @@ def list_notes(workspace: Workspace, flow: str | None = None) -> list[Note]:
     """One flow's notes, or all that can be seen from here, in their filed order."""
     if flow is not None:
         return notes_of(workspace, find_key(workspace, flow))
-    projects = projects_in_view(workspace)
-    filed = decisions.of_kind(workspace.store, NOTE)
-    return read_notes(workspace, [each for each in filed if projects is None or each.project in projects])
+    return notes_in(workspace, view_for_reading(workspace))
+
+
+def notes_in(workspace: Workspace, view: View) -> list[Note]:
+    return read_notes(workspace, [each for each in decisions.of_kind(workspace.store, NOTE) if view.shows(*each.key)])
 
 
 def notes_of(workspace: Workspace, key: TaskKey) -> list[Note]:
@@ -85,12 +89,8 @@ def apply_forgetting(workspace: Workspace) -> None:
     store = workspace.store
     forgotten = "kind = ? AND subject IN (SELECT subject FROM decisions WHERE kind = ?)"
     if doomed := decisions.select(store, forgotten, NOTE, FORGOT_NOTE):
+        discard_reports(workspace)
         decisions.erase(store, NOTE, [note.subject for note in doomed])
-
-
-def projects_in_view(workspace: Workspace) -> list[str | None] | None:
-    """Inside a project, that one and the personal tasks. Outside any, None for all."""
-    return visible_projects(workspace) if workspace.project else None
 
 
 def project_root(workspace: Workspace, project_id: str | None) -> Path | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from workflow_memory.app.faults import Safeguard
 from workflow_memory.app.listing import defined_tasks, key_of
-from workflow_memory.app.tasks import files_named
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.text import encodable
@@ -20,7 +19,6 @@ from workflow_memory.planner.prompt import Context, KnownWorkflow
 from workflow_memory.store import runs
 
 LAST_RESULTS = 3
-HINTS_SEARCHED = 10  # some may belong to other projects
 COMMANDS_SEARCHED = 200  # for those typed in this project; older ones are no longer recent
 
 
@@ -87,10 +85,7 @@ def _recent_commands(workspace: Workspace) -> list[str]:
 
 
 def _hints(workspace: Workspace, intent: str) -> list[str]:
-    """Without those of a personal task whose `project_root` is elsewhere."""
     from workflow_memory.app.search import hints_for_intent
 
-    here = {summary.task for summary in defined_tasks(workspace)}
-    found = hints_for_intent(workspace, intent, HINTS_SEARCHED)
-    hints = [hint for hint in found if hint.flow in here or not files_named(workspace, hint.flow)]
+    hints = hints_for_intent(workspace, intent, prompt.MAX_HINTS)
     return [f"{hint.flow}{' (stale)' if hint.freshness == 'stale' else ''}: {hint.text}" for hint in hints]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from workflow_memory.app.live_run import declared_secrets, mask_for_run
 from workflow_memory.app.notes import Note, notes_of, project_root
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.git import find_checkout
@@ -75,7 +76,9 @@ def _typed(workspace: Workspace, failure: Run, success: Run) -> list[str]:
     root = _root(workspace, success)
     typed = commands_between(workspace, root, failure.started_at, success.started_at) if root else []
     last_uses = reversed(dict.fromkeys(each.command for each in reversed(typed) if not each.exit_code))
-    return [line for line in last_uses if not (_is_about(success, line) or is_look_around(workspace, line))]
+    remedies = (line for line in last_uses if not (_is_about(success, line) or is_look_around(workspace, line)))
+    secrets = declared_secrets(workspace, success.task)  # which the shell hook could not know
+    return [mask_for_run(line, secrets) for line in remedies]
 
 
 def _is_about(run: Run, line: str) -> bool:

@@ -6,6 +6,7 @@ from itertools import islice
 from msgspec import Struct
 
 from workflow_memory.app.analysis import recompute
+from workflow_memory.app.erasures import PURGED_RUN, PURGED_TASK, discard_reports
 from workflow_memory.app.history import find_task_or_run
 from workflow_memory.app.indexing import scrub_index, unindex
 from workflow_memory.app.tasks import visible_projects
@@ -16,10 +17,6 @@ from workflow_memory.core.times import now, to_ms
 from workflow_memory.store import decisions, folders, runs
 from workflow_memory.store.database import Store
 from workflow_memory.store.journal import Decision
-
-# A deletion is a decision, so that neither a repair nor a sync brings the runs back.
-PURGED_RUN = "purged_run"  # the subject is the run's id
-PURGED_TASK = "purged_task"  # covers the task's runs that started before it was decided
 
 
 class Purged(Struct):
@@ -58,6 +55,7 @@ def carry_out(workspace: Workspace, decision: Decision, *, whatever_their_time: 
         count += len(page)
     if count:
         scrub_index(workspace)
+        discard_reports(workspace)
         recompute(workspace, key)
     if names := {caller.task for run_id in callers if (caller := runs.get(store, run_id))}:
         workspace.warn(

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from workflow_memory.app.live_run import has_agent, mask_for_run, withheld_from
 from workflow_memory.app.notes import notes_of
-from workflow_memory.app.search import failure_candidate, note_candidates, run_candidates
-from workflow_memory.app.tasks import find_key, visible_projects
+from workflow_memory.app.search import failure_candidate, note_candidates, run_candidates, scope_of
+from workflow_memory.app.tasks import find_key
+from workflow_memory.app.view import view_for_hints
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, WorkflowError
 from workflow_memory.core.records import Hint, Run, TaskKey
@@ -14,6 +15,7 @@ from workflow_memory.recall import log, queries, trials
 from workflow_memory.recall.gate import Candidate, Hit, choose
 from workflow_memory.recall.index import project_scope, task_scope
 from workflow_memory.recall.prompt import hints_text
+from workflow_memory.recall.search import Scope
 from workflow_memory.store import folders
 
 _LOGGED_QUERY_CHARS = 2000
@@ -24,8 +26,8 @@ def recall_at_start(workspace: Workspace, run: Run, folder: folders.RunFolder | 
     candidates = note_candidates(notes_of(workspace, run.key), goal)
     if goal:
         # Imported runs have no project, but those with this task's name are its past all the same.
-        scopes = [project_scope(run.project), task_scope(TaskKey(None, run.task))]
-        candidates += _past_runs(workspace, goal, scopes)
+        only = [project_scope(run.project), task_scope(TaskKey(None, run.task))]
+        candidates += _past_runs(workspace, goal, Scope(only, scope_of(view_for_hints(workspace)).without))
     elif failure := queries.open_failure(workspace.store, run.key):
         candidates.append(failure_candidate(failure))
     judged = _judge(workspace, run, run.key, candidates, agent=agent)
@@ -42,7 +44,7 @@ def pull(workspace: Workspace, text: str, flow: str, decision_point: str, run_fo
         raise InvalidInput("a pull needs some text to match, and the name of its decision point")
     run = _run_in(run_folder) if run_folder else None
     key = _flow_key(workspace, flow, run)
-    candidates = note_candidates(notes_of(workspace, key), text) + _past_runs(workspace, text, [task_scope(key)])
+    candidates = note_candidates(notes_of(workspace, key), text) + _past_runs(workspace, text, Scope([task_scope(key)]))
     agent = bool(run and has_agent(run))
     judged = _judge(workspace, run, key, candidates, agent=agent)
     if run_folder:
@@ -51,10 +53,10 @@ def pull(workspace: Workspace, text: str, flow: str, decision_point: str, run_fo
     return [candidate.hit for candidate in judged if candidate.kept and not candidate.hit.withheld]
 
 
-def _past_runs(workspace: Workspace, text: str, scopes: list[str]) -> list[Candidate]:
+def _past_runs(workspace: Workspace, text: str, scope: Scope) -> list[Candidate]:
     """Notes do not depend on the index, so its faults must not cost them."""
     try:
-        return run_candidates(workspace, text, scopes, workspace.config.recall.budget)
+        return run_candidates(workspace, text, scope, workspace.config.recall.budget)
     except (WorkflowError, OSError) as error:
         workspace.warn(f"earlier runs were not searched for hints: {error}")
         return []
@@ -87,6 +89,7 @@ def _flow_key(workspace: Workspace, flow: str, run: Run | None) -> TaskKey:
     if run and flow == run.task:
         return run.key
     key = find_key(workspace, flow)
-    if key.project not in (*visible_projects(workspace), run and run.project):
-        raise InvalidInput(f"'{flow}' belongs to {key.project}, and one project's memory is not recalled in another")
+    if not (view_for_hints(workspace).shows(*key) or (run and key.project and key.project == run.project)):
+        owner = key.project or "its project_root"
+        raise InvalidInput(f"'{flow}' belongs to {owner}, and one project's memory is not recalled in another")
     return key

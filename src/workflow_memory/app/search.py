@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from workflow_memory.app import indexing
-from workflow_memory.app.notes import NOTE, Note, projects_in_view, read_notes
-from workflow_memory.app.tasks import find_key, visible_projects
+from workflow_memory.app.notes import Note, notes_in
+from workflow_memory.app.tasks import find_key
+from workflow_memory.app.view import View, view_for_hints, view_for_reading
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.records import FAILURES, Hint, Run, TaskKey
@@ -27,8 +28,8 @@ from workflow_memory.recall.index import (
 )
 from workflow_memory.recall.index_file import IndexBusy
 from workflow_memory.recall.likeness import failing_step, telling_line
-from workflow_memory.recall.search import find_matches
-from workflow_memory.store import decisions, folders, runs
+from workflow_memory.recall.search import Scope, find_matches
+from workflow_memory.store import folders, runs
 
 _SPARE_CANDIDATES = 9  # beyond the budget, to stand in for those that the gate turns away
 _WAIT_SECONDS = 1.0  # for a writer, while a job is waiting too
@@ -39,30 +40,31 @@ def query_history(workspace: Workspace, text: str, flow: str | None = None, limi
     """Best first. A limit of 0 means all."""
     if not text.strip():
         raise InvalidInput("there is no text to search for")
-    scopes = [project_scope(project) for project in projects_in_view(workspace) or ()]
-    if flow is not None:
-        scopes = [task_scope(find_key(workspace, flow))]
-    return [hit for hit, _ in _search(workspace, terms.search_terms(text), [], scopes, limit, patient=True)]
+    scope = scope_of(view_for_reading(workspace)) if flow is None else Scope([task_scope(find_key(workspace, flow))])
+    return [hit for hit, _ in _search(workspace, terms.search_terms(text), [], scope, limit, patient=True)]
 
 
 def hints_for_intent(workspace: Workspace, text: str, limit: int = 3) -> list[Hint]:
     """This project's relevant notes and runs, less those that are harmful in their own flows."""
-    projects = visible_projects(workspace)
-    filed = [each for each in decisions.of_kind(workspace.store, NOTE) if each.project in projects]
-    candidates = [c for c in note_candidates(read_notes(workspace, filed), text) if c.hit.score]
+    view = view_for_hints(workspace)
+    candidates = [c for c in note_candidates(notes_in(workspace, view), text) if c.hit.score]
     if queries.last_arrival(workspace.store)[0]:
         with suppress(NoFullTextSearch, IndexBusy):
-            candidates += run_candidates(workspace, text, [project_scope(project) for project in projects], limit)
-    keys = {TaskKey(project, c.hit.flow) for c in candidates for project in projects}
+            candidates += run_candidates(workspace, text, scope_of(view), limit)
+    keys = {TaskKey(project, c.hit.flow) for c in candidates for project in view.projects}
     evidence = trials.evidence_of(workspace.store, keys, {c.hit.memory_id for c in candidates})
     return [c.hit.as_hint() for c in choose(candidates, evidence, limit, rank_notes=True) if c.kept]
 
 
-def run_candidates(workspace: Workspace, goal: str, scopes: Sequence[str], budget: int) -> list[Candidate]:
+def scope_of(view: View) -> Scope:
+    return Scope(list(map(project_scope, view.projects)), [task_scope(TaskKey(None, task)) for task in view.hidden])
+
+
+def run_candidates(workspace: Workspace, goal: str, scope: Scope, budget: int) -> list[Candidate]:
     """Scored like notes, by the share of the goal's topics that they mention. BM25 orders those that tie."""
     topics = terms.topic_terms(goal)
     candidates = []
-    for hit, matched in _search(workspace, topics, topics, scopes, budget + _SPARE_CANDIDATES, patient=False):
+    for hit, matched in _search(workspace, topics, topics, scope, budget + _SPARE_CANDIDATES, patient=False):
         hit.score = round(matched / len(topics), 3)
         candidates.append(Candidate(hit, relevant=terms.is_relevant(matched, len(topics))))
     return candidates
@@ -89,7 +91,7 @@ def failure_candidate(run: Run) -> Candidate:
 
 
 def _search(
-    workspace: Workspace, words: list[str], topics: list[str], scopes: Sequence[str], limit: int, *, patient: bool
+    workspace: Workspace, words: list[str], topics: list[str], scope: Scope, limit: int, *, patient: bool
 ) -> list[tuple[Hit, int]]:
     """Each hit, with how many of the topics it mentions. Damage may show only now, so it is healed here too."""
     if not has_full_text_search():
@@ -99,21 +101,21 @@ def _search(
     catch_up = indexing.index_new_runs if patient else indexing.index_briefly
     with suppress(IndexDamaged), index_file.reading(folder, wait) as index:
         if indexing.is_current(workspace.store, index):
-            return _hits(workspace, index, words, topics, scopes, limit)
+            return _hits(workspace, index, words, topics, scope, limit)
     catch_up(workspace)
     with suppress(IndexDamaged), index_file.reading(folder, wait) as index:
-        return _hits(workspace, index, words, topics, scopes, limit)
+        return _hits(workspace, index, words, topics, scope, limit)
     index_file.discard(folder, wait)
     catch_up(workspace)
     with index_file.reading(folder, wait) as index:
-        return _hits(workspace, index, words, topics, scopes, limit)
+        return _hits(workspace, index, words, topics, scope, limit)
 
 
 def _hits(
-    workspace: Workspace, index: Index, words: list[str], topics: list[str], scopes: Sequence[str], limit: int
+    workspace: Workspace, index: Index, words: list[str], topics: list[str], scope: Scope, limit: int
 ) -> list[tuple[Hit, int]]:
     hits = []
-    for match in find_matches(index, words, scopes, limit):
+    for match in find_matches(index, words, scope, limit):
         run_id, document = index.read(match.document)
         if run := runs.get(workspace.store, run_id):
             hit = _run_hit(run, document, words, float(f"{match.score:.4g}"), _freshness(run, document))

@@ -6,9 +6,9 @@ from msgspec import Struct, field
 
 from workflow_memory.app.analysis import attach_anomalies
 from workflow_memory.app.history import find_task_or_run
-from workflow_memory.app.live_run import enclosing_run, fit_for_agent
-from workflow_memory.app.notes import projects_in_view
+from workflow_memory.app.live_run import fit_for_agent
 from workflow_memory.app.precedents import Precedent, changes_since, find_precedent
+from workflow_memory.app.view import view_for_reading
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import (
     FAILURES,
@@ -64,9 +64,6 @@ def explain(workspace: Workspace, reference: str | None = None, *, asked_by: Run
     step = failing_step(run) or _anomalous_step(run)
     usual = usual_shapes(_output(each, step) for each in good)
     lines = unusual_lines(_output(run, step), usual)
-    precedent = find_precedent(workspace, run, usual) if run.status in FAILURES else None
-    if precedent:
-        precedent.notes = fit_for_agent(workspace, asked_by, precedent.notes)
     return Explanation(
         run_id=run.run_id,
         task=run.task,
@@ -81,23 +78,28 @@ def explain(workspace: Workspace, reference: str | None = None, *, asked_by: Run
         unusual_line_count=len(lines),
         last_good_run=GoodRun(good[0].run_id, good[0].started_at) if good else None,
         changes=changes_since(workspace, good[0], run) if good else Changes(),
-        seen_before=precedent,
+        seen_before=recognise(workspace, run, asked_by) if run.status in FAILURES else None,
     )
 
 
-def recognise(workspace: Workspace, run: Run) -> Precedent | None:
-    """For a run that has just failed. If an agent started it, the agent reads the answer."""
-    usual = usual_shapes(_output(each, failing_step(run)) for each in _good_runs(workspace, run))
-    if precedent := find_precedent(workspace, run, usual):
-        precedent.notes = fit_for_agent(workspace, enclosing_run(), precedent.notes)
-    return precedent
+def recognise(workspace: Workspace, run: Run, asked_by: Run | None) -> Precedent | None:
+    """Where a called task failed, that task may know a remedy which its caller has never needed."""
+    step = failing_step(run)
+    usual = usual_shapes(_output(each, step) for each in _good_runs(workspace, run))
+    precedent = find_precedent(workspace, run, usual)
+    if precedent:
+        precedent.notes = fit_for_agent(workspace, asked_by, precedent.notes)
+    if (precedent and precedent.passed_at) or not (step and step.kind == "call"):
+        return precedent
+    called = queries.failed_call(workspace.store, run)
+    return (recognise(workspace, called, asked_by) if called else None) or precedent
 
 
 def _latest_wrong(workspace: Workspace, key: TaskKey | None) -> Run | None:
     """A remark at the level of `info` does not hide an earlier failure or warning."""
-    store, projects = workspace.store, projects_in_view(workspace)
-    latest = queries.latest_runs(store, key, projects, RECENT_RUNS)
-    latest += queries.latest_runs(store, key, projects, 1, failed=True)
+    store, view = workspace.store, view_for_reading(workspace)
+    latest = queries.latest_runs(store, key, view.projects, view.hidden, RECENT_RUNS)
+    latest += queries.latest_runs(store, key, view.projects, view.hidden, 1, failed=True)
     attach_anomalies(workspace, latest)
     grave = (run for run in latest if run.status in FAILURES or _has_anomaly(run, "warning"))
     return next(grave, None) or next((run for run in latest if _has_anomaly(run, "info")), None)

@@ -30,6 +30,7 @@ class Console:
         self.wiring = Wiring(person=person, stdin=True, stdout=passing.get("stdout"), stderr=passing.get("stderr"))
         self.wiring.stdout_is_data = bare and not json and _stdout_is_a_file_of_its_own()
         self._runs: dict[str, RunStarted] = {}
+        self._hinted: set[str] = set()  # a called task has its caller's goal, and so many of its hints
         self._unfinished: dict[tuple[str, str], bytes] = {}
         self._mid_line: set[int] = set()
 
@@ -70,7 +71,8 @@ class Console:
                 output.write_all(target, data)
 
     def _hints(self, hints: list[Hint]) -> None:
-        for hint in hints:
+        for hint in (hint for hint in hints if hint.memory_id not in self._hinted):
+            self._hinted.add(hint.memory_id)
             marks = [hint.source, *([] if hint.freshness == "fresh" else [hint.freshness])]
             marks += ["withheld from the agent"] * hint.withheld
             self.say(("hint: ", "cyan"), one_line(hint.text, 400), (f" ({'; '.join(marks)})", "dim"))

@@ -11,11 +11,11 @@ from workflow_memory.app.anomalies import list_anomalies
 from workflow_memory.app.health import task_health
 from workflow_memory.app.live_run import fit_for_agent, run_with_agent
 from workflow_memory.app.note_filing import file_note
-from workflow_memory.app.notes import projects_in_view
 from workflow_memory.app.request import Request
 from workflow_memory.app.run import run_task
 from workflow_memory.app.search import query_history
 from workflow_memory.app.tasks import find_runnable
+from workflow_memory.app.view import view_for_reading
 from workflow_memory.app.why import explain
 from workflow_memory.app.why_text import NOTHING_WRONG, describe
 from workflow_memory.app.workspace import Workspace
@@ -72,8 +72,8 @@ def why(call: Call, task: str | None = None, run: str | None = None) -> object:
 
 def health(call: Call, task: str | None = None) -> object:
     """Score one task or every task from 0 to 100, worst first, with the reasons."""
-    projects = None if task else projects_in_view(call.workspace)
-    return {"tasks": [each for each in task_health(call.workspace, task) if not projects or each.project in projects]}
+    view, found = view_for_reading(call.workspace), task_health(call.workspace, task)
+    return {"tasks": [each for each in found if task or view.shows(each.project, each.task)]}
 
 
 def anomalies(
@@ -84,11 +84,10 @@ def anomalies(
     limit: int = 20,
 ) -> object:
     """List the anomalies of one task or of all, newest first: slow runs, new failures, drifting output and the like."""
-    projects = None if task else projects_in_view(call.workspace)
+    view = view_for_reading(call.workspace)
     found = list_anomalies(call.workspace, task, min_severity=min_severity, include_acknowledged=include_acknowledged)
-    return {
-        "anomalies": [each for each in found if not projects or each.project in projects][: _checked(limit) or None]
-    }
+    shown = [each for each in found if task or view.shows(each.project, each.task)]
+    return {"anomalies": shown[: _checked(limit) or None]}
 
 
 def list_tasks(call: Call) -> object:

@@ -31,8 +31,10 @@ def choose(
     candidates: list[Candidate], evidence: Mapping[str, Evidence], budget: int, *, rank_notes: bool
 ) -> list[Candidate]:
     """All the candidates, judged, with the kept ones first and best first. Notes must come in their filed order."""
+    first = {(c.hit.flow, c.hit.text): c for c in reversed(candidates) if c.relevant}
     for candidate in candidates:
-        candidate.reason = _objection(candidate, evidence.get(candidate.hit.memory_id))
+        repeats = first.get((candidate.hit.flow, candidate.hit.text), candidate) is not candidate
+        candidate.reason = _objection(candidate, evidence.get(candidate.hit.memory_id), repeats=repeats)
     eligible = _by_match([candidate for candidate in candidates if not candidate.reason], rank_notes)
     suspects = {c.hit.memory_id for c in eligible if not c.pinned and _is_suspect(evidence.get(c.hit.memory_id))}
     eligible.sort(key=lambda c: (c.hit.freshness != "fresh", c.hit.memory_id in suspects))
@@ -47,12 +49,12 @@ def choose(
     return sorted(eligible, key=lambda c: not c.kept) + [c for c in candidates if id(c) not in ranked]
 
 
-def _objection(candidate: Candidate, evidence: Evidence | None) -> str:
+def _objection(candidate: Candidate, evidence: Evidence | None, *, repeats: bool) -> str:
     if not candidate.relevant:
         return "irrelevant: too few of the goal's words"
     if evidence and evidence.verdict == "harmful" and not candidate.pinned:
         return "harmful: measured to make outcomes worse"
-    return ""
+    return "a repeat: another hint reads the same" if repeats else ""
 
 
 def _is_suspect(evidence: Evidence | None) -> bool:

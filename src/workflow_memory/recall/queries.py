@@ -1,5 +1,7 @@
 """What recall asks of `history.db`."""
 
+from collections.abc import Set
+
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.core.times import to_ms
 from workflow_memory.store import runs
@@ -47,12 +49,13 @@ def open_failure(store: Store, key: TaskKey) -> Run | None:
 
 
 def latest_runs(
-    store: Store, key: TaskKey | None, projects: list[str | None] | None, limit: int, *, failed: bool = False
+    store: Store, key: TaskKey | None, projects: list[str | None], hidden: Set[str], limit: int, *, failed: bool = False
 ) -> list[Run]:
-    """Of one task, or else of some projects, or else of all."""
+    """Of one task, or else of some projects less the `hidden` personal tasks, or else of all."""
     condition, values = runs.of_task(key)
     if projects and not key:
-        condition, values = f"project IN ({runs.marks(projects)})", tuple(project or "" for project in projects)
+        condition = f"project IN ({runs.marks(projects)}) AND (project != '' OR task NOT IN ({runs.marks([*hidden])}))"
+        values = (*(project or "" for project in projects), *hidden)
     clause = f"WHERE {condition} AND {_FAILED if failed else 'TRUE'} ORDER BY started_at DESC, seq DESC LIMIT ?"
     return runs.select(store, clause, *values, limit)
 
@@ -69,6 +72,12 @@ def success_after(store: Store, run: Run) -> Run | None:
     condition, values = runs.of_task(run.key)
     clause = f"WHERE {condition} AND started_at > ? AND status = 'success' ORDER BY started_at, seq LIMIT 1"
     return next(iter(runs.select(store, clause, *values, to_ms(run.started_at))), None)
+
+
+def failed_call(store: Store, run: Run) -> Run | None:
+    """The last of the runs that this one called to have failed."""
+    clause = f"WHERE started_at >= ? AND parent_run_id = ? AND {_FAILED} ORDER BY started_at DESC LIMIT 1"
+    return next(iter(runs.select(store, clause, to_ms(run.started_at), run.run_id)), None)
 
 
 def _before(store: Store, run: Run, wanted: str, limit: int) -> list[Run]:

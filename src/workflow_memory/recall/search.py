@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from operator import attrgetter
+from typing import NamedTuple
 
 from workflow_memory.recall.index import Index, Match
 
@@ -14,14 +15,22 @@ MAX_SCORED = 4000  # documents for one expression
 _SAMPLE = 200  # entries read to judge how common a term is
 
 
-def find_matches(index: Index, terms: Sequence[str], scopes: Sequence[str], limit: int) -> list[Match]:
-    """Best first, one for each thing said. No `scopes` means everywhere, and a limit of 0 means all."""
+class Scope(NamedTuple):
+    """Each entry is a `project_scope` or a `task_scope`."""
+
+    only: Sequence[str]  # none means everywhere
+    without: Sequence[str] = ()
+
+
+def find_matches(index: Index, terms: Sequence[str], scope: Scope, limit: int) -> list[Match]:
+    """Best first, one for each thing said. A limit of 0 means all."""
     spread = {term: count for term in dict.fromkeys(terms) if (count := index.spread(term, _SAMPLE))}
     rarest = sorted(spread, key=spread.__getitem__)[:MAX_TERMS]
     totals = list(accumulate(spread[term] for term in rarest))
     rare = rarest[: bisect_right(totals, MAX_SCORED)] if limit else rarest
     common = rarest[len(rare) : max(MIN_COMMON_TERMS, bisect_right(totals, MAX_READ))]
-    within = f" AND scope: {_any_of(scopes)}" if scopes else ""
+    within = f" AND scope: {_any_of(scope.only)}" if scope.only else ""
+    within += f" NOT scope: {_any_of(scope.without)}" if scope.without else ""
     found: dict[str, Match] = {}
     for expressions in _rounds([term for term in terms if term in rare], common):
         for expression in expressions:

@@ -1,0 +1,34 @@
+"""What was forgotten or purged. Later runs may have had it as a hint, and a finished run never changes."""
+
+from collections.abc import Iterable
+
+from workflow_memory.app.workspace import Workspace
+from workflow_memory.core.records import Hint, Run
+from workflow_memory.store import decisions, runs
+from workflow_memory.store.database import Store
+
+# A deletion is a decision, so that neither a repair nor a sync brings anything back.
+FORGOT_NOTE = "forgot_note"  # the subject is the note's memory id
+PURGED_RUN = "purged_run"  # the subject is the run's id
+PURGED_TASK = "purged_task"  # covers the task's runs that started before it was decided
+
+
+def is_erased(store: Store, hint: Hint) -> bool:
+    if hint.kind == "note":
+        return bool(decisions.find(store, FORGOT_NOTE, hint.memory_id))
+    purges = "kind = ? AND subject = ? OR kind = ? AND task = ?"
+    return not runs.is_stored(store, hint.run_id) and bool(
+        decisions.select(store, purges, PURGED_RUN, hint.run_id, PURGED_TASK, hint.flow)
+    )
+
+
+def drop_erased_hints(store: Store, shown: Iterable[Run]) -> None:
+    """From records that were read to be shown."""
+    for run in shown:
+        run.hints = [hint for hint in run.hints if not is_erased(store, hint)]
+
+
+def discard_reports(workspace: Workspace) -> None:
+    """Those that `--write` saved quote hints, and can be written again."""
+    for path in (workspace.places.state / "index").glob("memory-*.json"):
+        path.unlink(missing_ok=True)

@@ -1,0 +1,24 @@
+import pytest
+
+REPORTS = [("history", "memory-merge"), ("history", "memory-effect")]
+
+
+@pytest.mark.parametrize("erased", ["note", "run", "task"])
+def test_what_was_forgotten_or_purged_is_not_quoted_from_the_runs_that_got_it(home, erased):
+    home.configure('[agents]\ndefault = "true"\n[recall]\nholdout = 0')
+    home.define("fix", {"steps": [{"prompt": "Fix it."}]})
+    home.call("run", "fix")
+    source = home.json("exec", "--name", "probe", "--", "echo", "login error: quokka")
+    note = home.json("memory", "note", "Mind the wombat", "--flow", "fix")
+    assert len(home.json("run", "fix", "--goal", "login")["hints"]) == 2
+    for report in REPORTS:
+        home.call(*report, "--write")
+
+    commands = {"note": ("forget", note["memory_id"]), "run": ("purge", source["run_id"]), "task": ("purge", "probe")}
+    home.call("memory", *commands[erased])
+
+    gone, kept = ("wombat", "quokka") if erased == "note" else ("quokka", "wombat")
+    for command in [*REPORTS, ("runs", "fix")]:
+        shown = home.call(*command, "--json").stdout
+        assert gone not in shown and kept in shown, command
+    assert not any(gone.encode() in path.read_bytes() for path in (home.state / "index").iterdir())

@@ -124,7 +124,7 @@ def test_more_keystrokes_saved_ranks_higher():
 
 
 def test_a_habit_that_was_given_up_has_lapsed():
-    since = [f"other{number}" for number in range(300)]
+    since = [f"other{number}" for number in range(600)]
     ranked = habits(*["old --long-option / older"] * 3, *since, *["make / run"] * 3)
     assert [(each.label, each.lapsed) for each in ranked] == [("make → run", False), ("old → older", True)]
 

@@ -75,8 +75,8 @@ def search(workspace: Workspace) -> list[Suggestion]:
         found = suggest(commands, LookAround(workspace.config.shell.look_around), cache(_project_root))
     finally:
         gc.enable()
-    decided = [each.body["outline"] for each in decisions.select(store, "kind IN (?, ?)", ACCEPTED, DISMISSED)]
-    undecided = [each for each in found if not any(is_part_of(each.outline, outline) for outline in decided)]
+    decided = decisions.select(store, "kind IN (?, ?)", ACCEPTED, DISMISSED)
+    undecided = [each for each in found if not any(_covers(decision, each) for decision in decided)]
     if os.access(store.root, os.W_OK):
         _note_news(store.root, undecided, last)
     return undecided
@@ -103,10 +103,14 @@ def _note_news(state: Path, suggestions: list[Suggestion], last_seq: int) -> Non
 
 
 def _decide(workspace: Workspace, kind: str, suggestion: Suggestion) -> None:
-    decisions.decide(
-        workspace.store, [Decision(kind=kind, subject=suggestion.id, body={"outline": suggestion.outline})]
-    )
+    body = {"outline": suggestion.outline, "loops": suggestion.loops}
+    decisions.decide(workspace.store, [Decision(kind=kind, subject=suggestion.id, body=body)])
     mark_seen(workspace, [suggestion])
+
+
+def _covers(decision: Decision, suggestion: Suggestion) -> bool:
+    """A decision holds for the habit's parts too, and for a loop wherever it is begun."""
+    return is_part_of(suggestion.outline, decision.body["outline"], loops=decision.body["loops"] or suggestion.loops)
 
 
 def _project_root(directory: str) -> str | None:

@@ -6,9 +6,10 @@ sequence may have any length, and the work grows in step with the history.
 """
 
 import heapq
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import accumulate, islice, pairwise
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import accumulate, combinations, compress, pairwise
+from operator import eq
 from typing import NamedTuple
 
 from workflow_memory.shell.records import UNTIMED
@@ -17,15 +18,20 @@ from workflow_memory.shell.timeline import Line, Step
 
 MIN_REPEATS, MIN_SESSIONS = 3, 2
 CALL_KEYSTROKES = 6  # what it takes to call a task, with an alias and completion
-LONGER_SHARE = 0.25  # a longer sequence wins, unless it is only a rare sequel to the shorter one
-_NARROWING_GAIN = 1.4  # leaving out repeats to be rid of a variable must save clearly more than it costs
+_NEARLY_ALL = 0.85  # a step that goes with this share of a sequence's repeats is part of it, whatever it is
+FAIR_SHARE = 0.25  # so is one that goes with this share, if as much of its own use is there; a stray `rm` is not
+# Giving up some repeats must save this much, against keeping all of them:
+_FOR_A_CONSTANT = 1.6  # an argument that has varied will vary again
+_FOR_A_SHARED_VARIABLE = 0.8  # `cc x.c` and then `ld y.o` was hardly the same habit
+_OVERLAP_KEYSTROKES = 12  # what a pair must save each time, if most of its commands count for other habits
 _TRIES_PER_SEED = 8  # one pair starts few habits, and each try reads all its repeats again
-_MAX_NARROWED_SLOTS = 12  # each is a trial over all the repeats
+_REFINEMENTS, _REFINED_VARIABLES = 4, 8  # each is another pass over the repeats
 
 
 class Habit(NamedTuple):
     repeats: list[list[Step]]
     loops: bool
+    keystrokes_saved: int
 
 
 class _Run(NamedTuple):
@@ -41,7 +47,7 @@ class _Run(NamedTuple):
 
 
 class _Bid(NamedTuple):
-    """What a seed could save when it was last looked at. Claims made since can only have lowered that."""
+    """What a seed could save when it was last looked at."""
 
     cost: int  # keystrokes saved, negated for the heap
     seed: list[int]  # no two seeds are equal, so comparing stops here
@@ -50,46 +56,41 @@ class _Bid(NamedTuple):
 
 
 def find_habits(timeline: list[Step | None]) -> Iterator[Habit]:
-    """No step is in two habits."""
+    """No step counts towards the keystrokes of two habits."""
     miner = _Miner(timeline)
     queue = list(miner.first_bids())
     heapq.heapify(queue)
     while queue:
         bid = heapq.heappop(queue)
         if bid.run and miner.is_unclaimed(bid.run):
-            yield Habit(miner.claim(bid.run), bid.run.loops)
+            yield Habit(miner.claim(bid.run), bid.run.loops, -bid.cost)
         if bid.tries < _TRIES_PER_SEED and (next_bid := miner.bid(bid.seed, bid.tries + 1)):
             heapq.heappush(queue, next_bid)
+    yield from miner.overlapping_pairs()
 
 
-def sessions_of(firsts: Iterable[Step]) -> Iterator[Hashable]:
-    """The different sessions of the repeats that begin with these steps. Where none is known, each counts as one."""
-    seen = set()
-    for step in firsts:
-        if step.typed.session not in seen or step.typed.session.endswith(UNTIMED):
-            seen.add(step.typed.session)
-            yield step.typed.session
-
-
-def keystrokes_saved(repeats: list[list[Step]], slots: list[Slot]) -> int:
-    typed = sum(len(step.typed.command) + 1 for repeat in repeats for step in repeat)
-    return typed - _argument_keystrokes(slots) - CALL_KEYSTROKES * len(repeats)
+def sitting(step: Step) -> Hashable:
+    """A step's session. Where nothing tells sessions apart, each repeat counts as one."""
+    return step.number if step.typed.session.endswith(UNTIMED) else step.typed.session
 
 
 class _Miner:
     def __init__(self, timeline: list[Step | None]) -> None:
         self._steps = {place: step for place, step in enumerate(timeline) if step}
-        numbers: dict[tuple[str, ...], int] = {}
-        self._typed_before = [0, *accumulate(len(step.typed.command) + 1 if step else 0 for step in timeline)]
         self._lines = [step.line if step else Line("", [], ()) for step in timeline]
+        self._typed_before = [0, *accumulate(len(step.typed.command) + 1 if step else 0 for step in timeline)]
         # A number for each shape, and 0 for a break or a step that is claimed.
-        self._shapes = [numbers.setdefault(step.line.shape, len(numbers) + 1) if step else 0 for step in timeline]
+        numbers: dict[tuple[str, ...], int] = {(): 0}
+        self._shapes = [numbers.setdefault(line.shape, len(numbers)) for line in self._lines]
+        self._uses = Counter(self._shapes)
+        pairs = (start for start in self._steps if self._shapes[start + 1])
+        self._seeds = list(filter(self._is_frequent, _grouped(pairs, self._pair)))
+        self._within_habits: set[int] = set()  # where the pairs inside claimed repeats start
 
     def first_bids(self) -> Iterator[_Bid]:
-        """Upper bounds, which are cheap. Many seeds lose their commands before they need a closer look."""
-        pairs = (start for start in self._steps if self._shapes[start + 1])
+        """Generous guesses, which are cheap. Many seeds lose their commands before they need a closer look."""
         covered: dict[int, _Bid] = {}
-        for seed in filter(self._is_frequent, _grouped(pairs, self._pair)):
+        for seed in self._seeds:
             bid = covered.get(seed[0])
             if bid and all(covered.get(start) is bid for start in seed):  # it would only grow into the same
                 yield _Bid(0, seed, 0)
@@ -101,11 +102,19 @@ class _Miner:
 
     def bid(self, seed: list[int], tries: int) -> _Bid | None:
         """The best habit that grows from what is unclaimed of a pair's repeats, if there is one."""
-        free = [start for start in seed if self._shapes[start] and self._shapes[start + 1]]
-        if not self._is_frequent(free):
+        if not self._is_frequent(free := self._unclaimed(seed)):
             return None
-        worth, run = self._narrowed(self._grown(_Run(free, 2)))
-        return _Bid(-worth, free, tries, run) if worth else None
+        saved, run = self._refined(self._grown(_Run(free, 2)))
+        return _Bid(-saved, free, tries, run)
+
+    def overlapping_pairs(self) -> Iterator[Habit]:
+        """Those that repeat often enough, but lost some of their commands to the habits before or after them."""
+        for seed in self._seeds:
+            run = _Run([start for start in seed if start not in self._within_habits], 2)
+            if (free := self._unclaimed(run.starts)) and self._is_frequent(run.starts):
+                each_time = self._appraise(run)[0] // len(run.starts)
+                if each_time >= _OVERLAP_KEYSTROKES:
+                    yield Habit(self.claim(run), run.loops, each_time * len(free))
 
     def is_unclaimed(self, run: _Run) -> bool:
         return all(all(self._shapes[start : start + run.length]) for start in run.starts)
@@ -113,82 +122,96 @@ class _Miner:
     def claim(self, run: _Run) -> list[list[Step]]:
         for start in run.starts:
             self._shapes[start : start + run.length] = [0] * run.length
+            self._within_habits.update(range(start, start + run.length - 1))
         return [[self._steps[place] for place in range(start, start + run.length)] for start in run.starts]
 
+    def _unclaimed(self, seed: list[int]) -> list[int]:
+        return [start for start in seed if self._shapes[start] and self._shapes[start + 1]]
+
     def _is_frequent(self, starts: list[int]) -> bool:
-        if len(starts) < MIN_REPEATS:
-            return False
-        return len(list(islice(sessions_of(map(self._steps.__getitem__, starts)), MIN_SESSIONS))) == MIN_SESSIONS
+        """The timeline holds one session after the other, so the first and the last repeat tell of two."""
+        return len(starts) >= MIN_REPEATS and sitting(self._steps[starts[0]]) != sitting(self._steps[starts[-1]])
 
     def _pair(self, start: int) -> Hashable:
-        """Two steps of one shape, such as `sh a` and `sh b`, are told apart by the first words that differ."""
-        one, other = self._shapes[start : start + 2]
-        if one != other:
-            return one, other
-        words = zip(self._steps[start].line.words, self._steps[start + 1].line.words, strict=True)
-        return one, next((pair for pair in words if pair[0] != pair[1]), -start)
+        """What makes two steps different steps: their shapes, or else the first words that differ."""
+        one, other = self._lines[start : start + 2]
+        if one.words == other.words:
+            return start  # like no other pair, so that it seeds nothing
+        if one.shape != other.shape:
+            return self._shapes[start], self._shapes[start + 1]
+        first, second = next(pair for pair in zip(one.words, other.words, strict=True) if pair[0] != pair[1])
+        (stem, *extension), (other_stem, *other_extension) = first.partition("."), second.partition(".")
+        return self._shapes[start], *((*extension, *other_extension) if stem == other_stem else (first, second))
 
     def _grown(self, run: _Run) -> _Run:
-        needed = LONGER_SHARE * len(run.starts)
+        """Longer wins, unless the step that would be added is only a chance neighbour."""
+        needed = max(MIN_REPEATS, FAIR_SHARE * len(run.starts))
         while True:
-            longer = max(self._extended(run, 0), self._extended(run, -1), key=lambda run: len(run.starts))
-            if len(longer.starts) < max(needed, MIN_REPEATS):
+            sides = (self._extended(run, run.length), self._extended(run, -1))
+            fitting = [each for each in sides if len(each.starts) >= needed and self._belongs(each, run)]
+            if not fitting:
                 return run
-            run = longer
+            run = max(fitting, key=lambda each: len(each.starts))
 
-    def _extended(self, run: _Run, shift: int) -> _Run:
-        """With the commonest step that follows, or for a shift of -1 the commonest that comes before."""
-        beside = shift or run.length
-        restart = self._shapes[run.starts[0] + beside % run.length]  # going on with this would begin a loop again
+    def _extended(self, run: _Run, beside: int) -> _Run:
+        """With the commonest step at that distance from its start: the one that follows, or for -1 the one before."""
+        first, end = run.starts[0], max(0, beside - 2)
+        restart = self._shapes[first + beside % run.length]  # going on with this would begin a loop again
         barred = (0, restart if run.loops else 0)
-        going_on = (start for start in run.starts if self._shapes[start + beside] not in barred)
-        fitting = _grouped(going_on, lambda start: self._shapes[start + beside])
-        return _Run([start + shift for start in self._commonest(fitting)], run.length + 1)
+        going_on = [start for start in run.starts if self._shapes[start + beside] not in barred]
+        if self._shapes[first + end] == self._shapes[first + end + 1]:  # after `sh a` and `sh b`, not any `sh` will do
+            groups = _grouped(going_on, lambda start: self._pair(start + max(-1, beside - 1)))
+        else:
+            groups = _grouped(going_on, lambda start: self._shapes[start + beside])
+        return _Run([start + min(beside, 0) for start in self._commonest(groups)], run.length + 1)
+
+    def _belongs(self, longer: _Run, run: _Run) -> bool:
+        if len(longer.starts) >= _NEARLY_ALL * len(run.starts):
+            return True
+        added = self._shapes_in(longer) - self._shapes_in(run)
+        return any(len(longer.starts) >= FAIR_SHARE * self._uses[shape] for shape in added)
+
+    def _shapes_in(self, run: _Run) -> set[int]:
+        return set(self._shapes[run.starts[0] : run.starts[0] + run.length])
 
     def _commonest(self, groups: Iterable[list[int]]) -> list[int]:
-        return next(filter(self._is_frequent, sorted(groups, key=len, reverse=True)), [])
+        return max(filter(self._is_frequent, groups), key=len, default=[])
 
-    def _narrowed(self, run: _Run) -> tuple[int, _Run]:
+    def _refined(self, run: _Run) -> tuple[int, _Run]:
         """Without the odd repeats that would turn a constant into a variable, or one variable into two."""
-        worth, slots = self._appraise(run)
-        while self._spared(run) > (needed := worth * _NARROWING_GAIN):
-            options = [each for each in self._subsets(run, slots) if each != run and self._spared(each) > needed]
-            appraised = ((*self._appraise(option), option) for option in options)
-            best = max(appraised, key=lambda appraisal: appraisal[0], default=None)
-            if not best or best[0] <= needed:
+        saved, variables = self._appraise(run)
+        for _ in range(_REFINEMENTS):
+            better = []
+            for gain, option in self._alternatives(run, variables[:_REFINED_VARIABLES]):
+                needed = gain * max(saved, 1)
+                if self._spared(option) > needed and (appraisal := self._appraise(option))[0] > needed:
+                    better.append((appraisal, option))
+            if not better:
                 break
-            worth, slots, run = best
-        return worth, run
+            appraisal, best = max(better, key=lambda each: each[0][0])
+            run = self._grown(best)
+            saved, variables = appraisal if run is best else self._appraise(run)
+        return saved, run
 
-    def _subsets(self, run: _Run, slots: list[Slot]) -> Iterator[_Run]:
-        """The repeats with a variable's commonest value, and those in which the same variables agree."""
-        columns = [slot.values for slot in slots if not slot.follows][:_MAX_NARROWED_SLOTS]
-        groupings: list[Sequence[Hashable]] = [*columns]
-        if len(columns) > 1:
-            stems = ([value.rpartition("/")[2].partition(".")[0] for value in column] for column in columns)
-            groupings.append([tuple(map(row.index, row)) for row in zip(*stems, strict=True)])
-        for keys in groupings:
-            key_of = dict(zip(run.starts, keys, strict=True))
-            yield _Run(self._commonest(_grouped(run.starts, key_of.__getitem__)), run.length)
+    def _alternatives(self, run: _Run, variables: list[Slot]) -> Iterator[tuple[float, _Run]]:
+        """Each with the gain that it must bring."""
+        for variable in variables:
+            value_at = dict(zip(run.starts, variable.values, strict=True))
+            yield _FOR_A_CONSTANT, _Run(self._commonest(_grouped(run.starts, value_at.__getitem__)), run.length)
+        stems = ([value.rpartition("/")[2].partition(".")[0] for value in variable.values] for variable in variables)
+        agreeing = (list(compress(run.starts, map(eq, one, other))) for one, other in combinations(stems, 2))
+        fewer = (starts for starts in agreeing if len(starts) < len(run.starts))
+        yield _FOR_A_SHARED_VARIABLE, _Run(self._commonest(fewer), run.length)
 
     def _appraise(self, run: _Run) -> tuple[int, list[Slot]]:
-        """The keystrokes saved, at least 1; or 0 if there are no two different steps."""
-        repeats = [self._lines[start : start + run.length] for start in run.starts]
-        slots = find_slots(repeats)
-        varying = {(slot.step, slot.place) for slot in slots}
-        different = {
-            (line.shape, *(word for place, word in enumerate(line.words) if (step, place) not in varying))
-            for step, line in enumerate(repeats[0])
-        }
-        return max(1, self._spared(run) - _argument_keystrokes(slots)) if len(different) > 1 else 0, slots
+        """The keystrokes saved, and the variables whose values must still be typed."""
+        slots = find_slots([self._lines[start : start + run.length] for start in run.starts])
+        variables = [slot for slot in slots if not slot.follows]
+        return self._spared(run) - sum(len(" ".join(slot.values)) + 1 for slot in variables), variables
 
     def _spared(self, run: _Run) -> int:
         typed = sum([self._typed_before[start + run.length] - self._typed_before[start] for start in run.starts])
         return typed - CALL_KEYSTROKES * len(run.starts)
-
-
-def _argument_keystrokes(slots: list[Slot]) -> int:
-    return sum(sum(map(len, slot.values)) + len(slot.values) for slot in slots if not slot.follows)
 
 
 def _grouped(starts: Iterable[int], key: Callable[[int], Hashable]) -> Iterable[list[int]]:

@@ -1,8 +1,8 @@
 """Telling names: for a variable, from where it stands and what it has held; for a task, from its steps."""
 
 import re
-from collections.abc import Collection, Iterable
-from itertools import count
+from collections import Counter
+from collections.abc import Iterable
 
 from workflow_memory.definitions.placeholders import variable_names
 from workflow_memory.shell.words import SEPARATORS, is_redirect, name_of, split
@@ -55,13 +55,12 @@ _BY_VALUE = {
 }
 
 
-def variable_name(words: list[str], place: int, values: list[str], taken: Collection[str]) -> str:
-    """`words[place]` has held the `values`. A name that is taken gets a number."""
+def variable_name(words: list[str], place: int, values: list[str]) -> str:
+    """`words[place]` has held the `values`."""
     start = max((n + 1 for n in range(place) if words[n] in SEPARATORS), default=0)
     name = _from_position(words[start:], place - start) or _from_values(values)
-    if not variable_names(f"{{{{{name}}}}}"):  # a built-in placeholder has that name
-        name += "_value"
-    return _unused(name, taken)
+    is_built_in = not variable_names(f"{{{{{name}}}}}")
+    return f"{name}_value" if is_built_in else name
 
 
 def task_name(commands: Iterable[str]) -> str:
@@ -73,16 +72,21 @@ def task_name(commands: Iterable[str]) -> str:
 
 def step_ids(scripts: list[str]) -> list[str]:
     """Each step is named after its last command: `commit` for `git commit`."""
-    ids: list[str] = []
-    for script in scripts:
-        words = split(script.rpartition(" || exit\n")[2])
-        ids.append(_unused(task_name([re.sub(r"\{\{.*\}\}", "run", name_of(words)[-1])]), ids))
-    return ids
+    names = (name_of(split(script.rpartition(" || exit\n")[2]))[-1] for script in scripts)
+    return numbered(task_name([re.sub(r"\{\{.*\}\}", "run", name)]) for name in names)
 
 
-def _unused(name: str, taken: Collection[str]) -> str:
-    numbered = (f"{name}{number}" if number > 1 else name for number in count(1))
-    return next(candidate for candidate in numbered if candidate not in taken)
+def numbered(names: Iterable[str]) -> list[str]:
+    """Each made unlike those before it: `file`, `file2`."""
+    uses: Counter[str] = Counter()
+    unique: dict[str, None] = {}
+    for name in names:
+        candidate = name
+        while candidate in unique:
+            uses[name] += 1
+            candidate = f"{name}{uses[name] + 1}"
+        unique[candidate] = None
+    return list(unique)
 
 
 def _from_position(words: list[str], place: int) -> str | None:

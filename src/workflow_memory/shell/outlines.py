@@ -23,9 +23,9 @@ def key_of(outline: list[str]) -> str:
     return digest(*sorted(shapes if len(set(shapes)) > 1 else outline))
 
 
-def is_part_of(part: list[str], whole: list[str]) -> bool:
-    """Whether one habit lies within another, or is the same loop begun elsewhere. Most steps' arguments must agree."""
-    ring = whole + whole[:-1] if len(part) == len(whole) else whole
+def is_part_of(part: list[str], whole: list[str], *, loops: bool) -> bool:
+    """Whether one habit lies within another, round whose end it may go if that `loops`. Most arguments must agree."""
+    ring = whole + whole[: len(part) - 1] if loops and len(part) <= len(whole) else whole
     shapes, ring_shapes = shapes_of(part), shapes_of(ring)
     for start in range(len(ring) - len(part) + 1):
         if ring_shapes[start] == shapes[0] and ring_shapes[start : start + len(part)] == shapes:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from workflow_memory.core.ids import digest
 from workflow_memory.core.text import one_line
 from workflow_memory.shell.looking import LookAround, is_move
-from workflow_memory.shell.mining import Habit, find_habits, keystrokes_saved, sessions_of
+from workflow_memory.shell.mining import FAIR_SHARE, Habit, find_habits, sitting
 from workflow_memory.shell.outlines import is_part_of, outline_step, shapes_of
 from workflow_memory.shell.places import FindRoot, route
 from workflow_memory.shell.records import ShellCommand, Suggestion, Variable
@@ -16,9 +16,8 @@ from workflow_memory.shell.words import name_of, split
 
 _EXAMPLES = 3
 _LABEL_WIDTH = 32
-_ALONE = 1
 # A habit has lapsed once it has been missing for many commands, and for much longer than it lasted.
-_LAPSE_COMMANDS, _LAPSE_SPANS = 200, 3
+_LAPSE_COMMANDS, _LAPSE_SPANS = 500, 3
 _DEFAULT_SHARE = 0.6  # a value that is given this often is worth not being asked for
 
 
@@ -30,7 +29,7 @@ def suggest(commands: list[ShellCommand], look_around: LookAround, find_root: Fi
 
 
 def _without_parts(longest_first: list[Suggestion]) -> Iterator[Suggestion]:
-    """Longer wins, unless the shorter sequence is by far the commoner."""
+    """Longer wins, and so does one rotation of a loop."""
     kept: dict[tuple[str, str], list[Suggestion]] = defaultdict(list)  # by each pair of shapes in them
     for each in longest_first:
         shapes = shapes_of(each.outline)
@@ -41,10 +40,12 @@ def _without_parts(longest_first: list[Suggestion]) -> Iterator[Suggestion]:
 
 
 def _hides(kept: Suggestion, other: Suggestion) -> bool:
+    loops = kept.loops or other.loops
     if len(kept.outline) > len(other.outline):
-        return other.count * _ALONE < kept.count and is_part_of(other.outline, kept.outline)
+        is_rare_sequel = kept.count < FAIR_SHARE * (kept.count + other.count)
+        return not is_rare_sequel and is_part_of(other.outline, kept.outline, loops=kept.loops)
     rotated = shapes_of(kept.outline) != shapes_of(other.outline)
-    return kept.id == other.id or (rotated and (kept.loops or other.loops) and is_part_of(other.outline, kept.outline))
+    return kept.id == other.id or (rotated and loops and is_part_of(other.outline, kept.outline, loops=True))
 
 
 def _suggestion(habit: Habit, find_root: FindRoot, history_length: int) -> Suggestion:
@@ -64,9 +65,9 @@ def _suggestion(habit: Habit, find_root: FindRoot, history_length: int) -> Sugge
         steps=steps,
         variables=[variable.name for variable in variables],
         count=len(repeats),
-        sessions=len(list(sessions_of(repeat[0] for repeat in repeats))),
+        sessions=len({sitting(repeat[0]) for repeat in repeats}),
         project_root=way.project_root,
-        keystrokes_saved=keystrokes_saved(repeats, slots),
+        keystrokes_saved=habit.keystrokes_saved,
         last_run_at=max(filter(None, times), default=None),
         lapsed=history_length - last > max(_LAPSE_COMMANDS, _LAPSE_SPANS * (last - first)),
         loops=habit.loops,

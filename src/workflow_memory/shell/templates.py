@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from msgspec import Struct
 
 from workflow_memory.definitions.placeholders import escape
-from workflow_memory.shell.naming import variable_name
+from workflow_memory.shell.naming import numbered, variable_name
 from workflow_memory.shell.timeline import Line
 from workflow_memory.shell.words import spans, split
 
@@ -17,7 +18,8 @@ _HOME = re.compile(r"~/|\$HOME/|\$\{HOME\}/")
 _FIXED_START = re.compile(r"-[A-Za-z]+(?=\d*$)|(?:[^\s/=]+=)?(?:(?:/|[^\s/]+:/)(?:\S*/)?|[^\s/]+[:@](?!\s))?")
 _FIXED_END = re.compile(r"[:/]\S*$|$")
 _FOLDERS, _EXTENSION = re.compile(r"(?:.*/)?"), re.compile(r"(?:\.[A-Za-z]\w*)*$")
-_SETTLED_REPEATS = 6  # a folder or an extension that stayed for this long is a constant; before, it may be chance
+_SETTLED_REPEATS = 4  # a folder or an extension that stayed for this long is a constant; before, it may be chance
+_MAX_COMPARED = 24  # variables that a slot is compared with; a habit that needs more is hardly one
 
 
 class Slot(Struct):
@@ -51,12 +53,12 @@ def find_slots(repeats: Sequence[Sequence[Line]]) -> list[Slot]:
 
 def render(lines: Sequence[Line], slots: list[Slot]) -> list[str]:
     """Name the variables, and put them into one of the repeats."""
-    taken: list[str] = []
-    for slot in slots:
-        if not slot.follows:
-            slot.name = variable_name(lines[slot.step].words, slot.place, slot.whole(), taken)
-            taken.append(slot.name)
-    return [_filled(line, [slot for slot in slots if slot.step == step]) for step, line in enumerate(lines)]
+    variables = [slot for slot in slots if not slot.follows]
+    names = numbered(variable_name(lines[slot.step].words, slot.place, slot.whole()) for slot in variables)
+    for slot, name in zip(variables, names, strict=True):
+        slot.name = name
+    by_step = {step: list(its_slots) for step, its_slots in groupby(slots, key=lambda slot: slot.step)}
+    return [_filled(line, by_step.get(step, [])) for step, line in enumerate(lines)]
 
 
 def literal(word: str) -> str | None:
@@ -108,7 +110,7 @@ def _share(slots: list[Slot]) -> None:
     """Slots that vary together get one variable: the whole word if that will do, or else a file's stem."""
     leaders: list[Slot] = []
     for slot in sorted(slots, key=lambda slot: sum(map(len, slot.values))):
-        if not any(_follow(slot, leader) for leader in leaders):
+        if not any(_follow(slot, leader) for leader in leaders) and len(leaders) < _MAX_COMPARED:
             leaders.append(slot)
     for slot in leaders:
         if slot.follows or slot.is_code:

@@ -6,7 +6,7 @@ from postgres import PASSWORD
 from scratch import PATIENCE, wait_for
 
 from workflow_memory.app.exchange import BATCH
-from workflow_memory.app.sync import server_status, unsent
+from workflow_memory.app.sync import JOB_SECONDS, server_status, unsent
 from workflow_memory.core.errors import WorkflowError
 
 WAITING = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'workflow' AND wait_event_type = 'Lock'"
@@ -79,3 +79,20 @@ def test_a_server_that_stops_in_mid_push_loses_and_doubles_nothing(fleet, postgr
     assert len(unsent(host.workspace, stored)) == len(fleet.run_ids()) == BATCH
     assert host.sync().pushed_runs == BATCH
     assert fleet.run_ids() == host.run_ids()
+
+
+def test_a_server_that_hangs_does_not_use_up_the_timeout_of_a_called_task(home):
+    home.define("inner", {"steps": ["true"]})
+    home.define("outer", {"steps": [{"call": "inner", "timeout": JOB_SECONDS - 0.1}]})
+    with dead_port(hangs=True) as port:
+        done = home.call("run", "outer", env={"WORKFLOW_SYNC_URL": f"postgresql://fleet@127.0.0.1:{port}/fleet"})
+    assert done.stderr.count("warning:") == 1
+
+
+@pytest.mark.parametrize("has_schema", [False, True])
+def test_a_server_that_answers_but_takes_nothing_is_a_problem(fleet, has_schema):
+    host = fleet.host()
+    if has_schema:
+        host.sync()
+    fleet.query(f"ALTER DATABASE {fleet.url.rpartition('/')[2]} SET default_transaction_read_only = on")
+    assert "read-only" in server_status(host.workspace).problem

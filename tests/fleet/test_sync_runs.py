@@ -212,3 +212,21 @@ def test_the_status_counts_what_waits_and_changes_nothing(fleet):
     status = server_status(host.workspace)
     assert (status.problem, status.unsent_runs, status.synced_at) == (None, 2, None)
     assert not fleet.query("SELECT 1 FROM pg_namespace WHERE nspname = 'workflow'")
+
+
+def test_a_new_runner_has_the_history_of_the_tasks_that_its_task_calls(fleet):
+    earlier, runner = fleet.host("ci"), fleet.host("ci")
+    remember(earlier.workspace, [2, 1], "inner")
+    earlier.sync()
+    runner.define("inner", {"steps": ["true"]})
+    runner.define("outer", {"steps": [{"call": "inner"}]})
+    runner.call("run", "outer")
+    assert len(runner.json("runs", "inner")) == 3 and fleet.run_ids() == runner.run_ids()
+
+
+def test_a_host_whose_id_was_zeroed_in_a_crash_goes_on_sharing(fleet):
+    host = fleet.host()
+    host.state.mkdir()
+    (host.state / "host-id").write_bytes(bytes(16))
+    remember(host.workspace, [1])
+    assert host.sync().pushed_runs == 1

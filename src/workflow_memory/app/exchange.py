@@ -7,6 +7,7 @@ from functools import cache
 from msgspec import Struct
 
 from workflow_memory.app.analysis import absorb
+from workflow_memory.app.erasures import FORGOT_NOTE, PURGED_RUN, PURGED_TASK
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.ids import short_id
 from workflow_memory.core.records import Run, TaskKey
@@ -77,8 +78,8 @@ class Exchange:
             ledger.advance(self._store, "synced_at", to_ms(now()))
             ledger.settle_received(self._store)
 
-    def pull_recent_runs(self, run: Run) -> None:
-        self._take_in(server.recent_runs(self._connection, run, RECENT_RUNS))
+    def pull_recent_runs(self, key: TaskKey, run: Run) -> None:
+        self._take_in(server.recent_runs(self._connection, key, run, RECENT_RUNS))
 
     def _send(self, batch: Sequence[Run]) -> None:
         packed = []
@@ -91,8 +92,8 @@ class Exchange:
         self.on_progress(len(batch))
 
     def _apply(self, received: Sequence[Decision]) -> None:
-        from workflow_memory.app.notes import FORGOT_NOTE, apply_forgetting
-        from workflow_memory.app.purge import PURGED_RUN, PURGED_TASK, carry_out
+        from workflow_memory.app.notes import apply_forgetting
+        from workflow_memory.app.purge import carry_out
 
         if any(decision.kind == FORGOT_NOTE for decision in received):
             apply_forgetting(self._workspace)

@@ -14,6 +14,7 @@ from workflow_memory.app.analysis import usual_durations
 from workflow_memory.app.faults import Safeguard
 from workflow_memory.app.indexing import index_briefly
 from workflow_memory.app.intake import store_run, take_in
+from workflow_memory.app.preflight import check_calls
 from workflow_memory.app.provenance import locate
 from workflow_memory.app.recording import Recording
 from workflow_memory.app.request import Caller, Request, resolve
@@ -53,7 +54,7 @@ def run_task(workspace: Workspace, task: Task, request: Request, frontend: Front
     recording = Recording(run, frontend, job.secrets, guard, keep_output=request.keep_output)
     report = Report(run, recorded=False)
     with _lock(workspace, task, job, guard), _opened(workspace, recording, job, report):
-        usual_ms = _recall(workspace, task, recording, guard)
+        usual_ms = _recall(workspace, task, recording, guard, outermost=request.caller is None)
         frontend.show(RunStarted(run, task.definition, usual_ms, job.jobs > 1))
         recording.start_clock()
         recording.close(execute(job, recording, _Delegates(workspace, report, job, request), stop))
@@ -98,7 +99,9 @@ def _opened(workspace: Workspace, recording: Recording, job: Job, report: Report
         recording.release(recorded=report.recorded)
 
 
-def _recall(workspace: Workspace, task: Task, recording: Recording, guard: Safeguard) -> dict[str, float]:
+def _recall(
+    workspace: Workspace, task: Task, recording: Recording, guard: Safeguard, *, outermost: bool
+) -> dict[str, float]:
     """What earlier runs have to say before this one starts."""
     run, usual_ms, reachable = recording.run, {}, False
     workspace.store.wait_at_most(WAIT_BEFORE_SECONDS)
@@ -107,11 +110,11 @@ def _recall(workspace: Workspace, task: Task, recording: Recording, guard: Safeg
         take_in(workspace, guard)
     if not reachable:
         return {}
-    if workspace.config.sync.url:
+    if outermost and workspace.config.sync.url:
         from workflow_memory.app.sync import pull_before
 
         with guard("the shared history was not read"):
-            pull_before(workspace, run)
+            pull_before(workspace, run, [callee.key for callee in check_calls(workspace, task)])
     with guard(None):
         usual_ms = usual_durations(workspace, run, task.definition)
     with guard("no hints were recalled"):

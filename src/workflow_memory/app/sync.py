@@ -10,7 +10,7 @@ from msgspec import Struct
 from workflow_memory.app.indexing import index_briefly, index_new_runs
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, WorkflowError
-from workflow_memory.core.records import Run
+from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.core.times import from_ms
 from workflow_memory.fleet import ledger
 
@@ -28,11 +28,15 @@ class ServerStatus(Struct):
     synced_at: datetime | None
 
 
-def pull_before(workspace: Workspace, run: Run) -> None:
-    """Fetch notes and other decisions, and the recent history of the task that is about to run."""
+def pull_before(workspace: Workspace, run: Run, called: Sequence[TaskKey] = ()) -> None:
+    """Fetch notes and other decisions, and the recent history of the task that is about to run and of those it calls.
+
+    A called task cannot pull for itself: waiting for the server would count against its caller's time and timeout.
+    """
     with _visit(workspace, JOB_SECONDS, in_all=True) as exchange:
         exchange.pull_decisions()
-        exchange.pull_recent_runs(run)
+        for key in (run.key, *called):
+            exchange.pull_recent_runs(key, run)
     if exchange.tally.pulled_runs:
         index_briefly(workspace)
 

@@ -70,8 +70,16 @@ def greet(connection: Connection) -> Greeting:
 
 
 def probe(connection: Connection) -> None:
-    """Raises if the server cannot be used."""
-    connection.ask(_greeting)
+    """Raises if a host could not push to the server. It tries, and takes it all back."""
+
+    def request(session: Session) -> None:
+        with session.transaction(force_rollback=True):
+            if not _greeting(session):
+                _create_schema(session)
+            for table in ("workflow.runs", "workflow.decisions"):
+                session.execute(f"INSERT INTO {table} SELECT * FROM {table} LIMIT 0")
+
+    connection.ask(request)
 
 
 def is_behind(snapshot: str, earlier: str | None) -> bool:
@@ -101,12 +109,12 @@ def unseen_runs(connection: Connection, seen: str | None) -> list[Listed]:
     return _listed(_read(connection, query, seen=seen or _NOTHING_SEEN))
 
 
-def recent_runs(connection: Connection, run: Run, limit: int) -> list[Listed]:
-    """What a run will be judged by, oldest first. A side branch also gets the latest of the side branches' runs."""
+def recent_runs(connection: Connection, key: TaskKey, run: Run, limit: int) -> list[Listed]:
+    """A task's latest in the scope of `run`, oldest first. A side branch also gets the side branches' latest."""
     peers = f"{_LISTED} WHERE project = %(project)s AND task = %(task)s AND scope = %(scope)s"
     latest = "ORDER BY started_at DESC LIMIT %(limit)s"
     query = f"({peers} AND NOT side_branch {latest}) UNION ALL ({peers} AND side_branch AND %(side)s {latest})"
-    place = {"project": run.project or "", "task": run.task, "scope": run.scope, "side": run.side_branch}
+    place = {"project": key.project or "", "task": key.task, "scope": run.scope, "side": run.side_branch}
     return _listed(_read(connection, f"{query} ORDER BY started_ms", limit=limit, **place))
 
 

@@ -120,6 +120,7 @@ def _transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 def _first_line(path: Path) -> str:
     try:
-        return path.read_text(encoding="ascii", errors="ignore").partition("\n")[0]
+        line = path.read_text(encoding="ascii", errors="ignore").partition("\n")[0]
     except OSError:
         return ""
+    return line if line.isprintable() else ""  # a crash can leave a file of zeros

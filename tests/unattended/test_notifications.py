@@ -147,3 +147,16 @@ def test_a_failure_is_told_even_if_the_database_is_broken(home, endpoint):
 def test_two_dollar_signs_are_one(monkeypatch):
     monkeypatch.setenv("A", "$B")
     assert expand("x://$$A/$A/${A}b/$1") == "x://$A/$B/$Bb/$1"
+
+
+def test_a_command_that_could_not_start_is_told_with_the_cause(home, endpoint):
+    home.configure(f'[notify]\non_failure = ["{endpoint.url("chat")}"]')
+    home.call("exec", "--", "pg_dumb", status=127)
+    assert "command not found: pg_dumb" in endpoint.take()[0]["message"]
+
+
+def test_a_failure_under_a_clock_that_ran_ahead_does_not_silence_later_ones(workspace, endpoint, ends):
+    subscribe(workspace, endpoint, on_failure="chat")
+    notify(workspace, *remember(workspace, [-1000], status="failed"), recorded=True)
+    endpoint.take()
+    assert [len(ends(status)) for status in ("success", "failed", "failed")] == [0, 1, 0]

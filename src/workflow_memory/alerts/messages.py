@@ -78,8 +78,11 @@ def _finding(anomaly: Anomaly) -> str:
 
 
 def _last_output(run: Run) -> list[str]:
-    step = _culprit(run)
-    lines = [line for line in step.output_tail.splitlines() if line.strip()] if step else []
+    """With the runner's own words for a step that could not start, and so printed nothing."""
+    if (step := _culprit(run)) is None:
+        return []
+    cause = step.message if step.message and step.status == "failed" else ""
+    lines = [line for line in (*step.output_tail.splitlines(), cause) if line.strip()]
     return [f"> {one_line(line, LINE_CHARS)}" for line in lines[-TAIL_LINES:]]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from workflow_memory.core.records import Run, Status, TaskKey
-from workflow_memory.core.times import to_ms
+from workflow_memory.core.times import now, to_ms
 from workflow_memory.store import runs
 from workflow_memory.store.database import Store
 
@@ -94,12 +94,15 @@ def latest(store: Store, key: TaskKey, status: Status | None = None) -> Ending |
 
 
 def claim(store: Store, topic: str, endpoint: str, run: Run, since_ms: int) -> bool:
-    """Note that the endpoint is being told of this run, unless it has heard of one that started since `since_ms`."""
+    """Note that the endpoint is being told of this run, unless it has heard of one that started since `since_ms`.
+
+    A claim that lies in the future was made by a clock that has since been set back, and silences nothing.
+    """
     statement = """
-        INSERT INTO alerts_told VALUES (?, ?, ?)
-        ON CONFLICT (topic, endpoint) DO UPDATE SET run_started_at = excluded.run_started_at WHERE run_started_at < ?"""
+        INSERT INTO alerts_told VALUES (?, ?, ?) ON CONFLICT (topic, endpoint)
+        DO UPDATE SET run_started_at = excluded.run_started_at WHERE run_started_at NOT BETWEEN ? AND ?"""
     with store.transaction() as db:
-        return bool(db.execute(statement, (topic, endpoint, to_ms(run.started_at), since_ms)).rowcount)
+        return bool(db.execute(statement, (topic, endpoint, to_ms(run.started_at), since_ms, to_ms(now()))).rowcount)
 
 
 def release(store: Store, claims: Iterable[tuple[str, str]]) -> None:

@@ -48,6 +48,8 @@ SCHEDULES = {  # each with how long after its next run was due it is missed, at 
     "in a nightly burst": (cron([3], range(0, 10, 2)), DAY + 2 * HOUR),
     "weekly": (cron([4], weekdays=[6], days=84), 2 * DAY),
     "monthly": ([datetime(2025, month, 1, tzinfo=UTC).timestamp() for month in range(1, 13)], 5 * DAY),
+    "quarterly": ([datetime(2023 + n // 4, 1 + n % 4 * 3, 1, tzinfo=UTC).timestamp() for n in range(12)], 5 * DAY),
+    "slower at night": (cron([1, 5, *range(9, 18), 21], days=15), 5 * HOUR),
 }
 
 
@@ -88,3 +90,10 @@ def test_trying_things_out_and_loops_are_no_rhythm():
     assert beat([n * 3 * MINUTE for n in range(20)], 3 * MINUTE - 0.2) is None
     assert beat([n * 30 for n in range(60)], 29) is None
     assert beat(cron([3], days=5), 1) is None
+
+
+def test_a_schedule_that_was_slowed_down_is_learnt_anew():
+    hourly = cron(range(24), days=10)
+    nightly = [hourly[-1] + n * DAY for n in range(1, 8)]
+    assert deadline(hourly + nightly[:3]) is None
+    assert beat((hourly + nightly)[-RECENT_RUNS:], 1) == DAY

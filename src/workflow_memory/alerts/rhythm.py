@@ -7,7 +7,7 @@ point of the week (`due`). So nights and weekends off need no rule of their own.
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_high
 from typing import NamedTuple
 
@@ -22,7 +22,9 @@ MIN_BEATS = 5
 ON_BEAT_SHARE = 0.7  # leaves room for weekends, an outage and the odd run by hand
 JITTER = 0.15  # of the period, but at most:
 MAX_JITTER = 90 * MINUTE  # a clock change and a queue; people who do something "every morning" vary more
+SHORTEST_MONTH, MONTH_JITTER = 27.5 * DAY, 3.5 * DAY  # months and quarters differ in length
 TWIN_JITTER = 0.05  # tighter, since any run of the day before may be a twin, and chance would supply one
+SLOWED_AFTER = 3  # long gaps in a row are a new schedule; a weekend and an outage make two
 BUSY_SHARE = 0.9  # a task that runs for this much of its period is in a loop, not on a schedule
 MIN_GRACE, MAX_GRACE = 5 * MINUTE, 2 * DAY  # half a period otherwise
 
@@ -39,9 +41,12 @@ def beat(starts: Sequence[float], duration: float) -> float | None:
         return None
     gaps = [later - earlier for earlier, later in pairwise(events)]
     period = median_high(gaps)
+    slow = list(takewhile(lambda gap: gap > period + _jitter(period), reversed(gaps)))
+    if len(slow) >= SLOWED_AFTER and sum(slow) > DAY:  # less could be a night at a slower pace
+        return beat(events[-len(slow) - 1 :], duration)
     if BUSY_SHARE * period < duration <= period:
         return None
-    if _mostly([_on_beat(gap, period) for gap in gaps]):
+    if _mostly([abs(gap - period) <= _jitter(period) for gap in gaps]):
         return period
     short = sorted(gaps)[len(gaps) // 4]  # of an uneven schedule, whose longer gaps `due` treats as pauses
     return short if any(_repeats(events, cycle, period) for cycle in (DAY, WEEK)) else None
@@ -64,9 +69,8 @@ def _mostly(beats: Sequence[bool]) -> bool:
     return sum(beats) >= max(MIN_BEATS, ON_BEAT_SHARE * len(beats))
 
 
-def _on_beat(gap: float, period: float) -> bool:
-    monthly = all(27.5 * DAY < each < 31.5 * DAY for each in (gap, period))
-    return monthly or abs(gap - period) <= min(JITTER * period, MAX_JITTER)
+def _jitter(period: float) -> float:
+    return MONTH_JITTER if period > SHORTEST_MONTH else min(JITTER * period, MAX_JITTER)
 
 
 def _repeats(events: Sequence[float], cycle: float, period: float) -> bool:

@@ -19,6 +19,15 @@ from workflow_memory.shell.words import split
 
 SHOWN = 10
 LONGEST_LITERAL = 8
+_HARD_HISTORIES = {
+    "one endless loop": lambda size: [
+        {"command": f"tool{n % 3} file{n // 3}.c", "session": 2 * n // size} for n in range(size)
+    ],
+    "one sequence, three times": lambda size: [
+        {"command": f"tool{n}", "session": session} for session in range(3) for n in range(size // 3)
+    ],
+    "one session without times": lambda size: [{"command": row["command"]} for row in _made_up_history(size)],
+}
 
 
 def measure(data):
@@ -27,20 +36,25 @@ def measure(data):
 
 
 def _speed():
-    seconds = {}
-    for size in (25_000, 100_000):
-        with Home() as home:
-            path = write_jsonl(home.cwd / "history.jsonl", _made_up_history(size))
-            imported = _cpu_seconds(home, "shell", "import", path)
-            seconds[size] = min(_cpu_seconds(home, "suggest", "--all", "--json") for _ in range(3))
-    yield Figure("import 100,000 commands and mine them, CPU", imported, "s")
-    yield Figure("suggest on 100,000 commands, CPU", seconds[100_000], "s", at_most=2.5)
-    yield Figure("its time for four times the commands", seconds[100_000] / seconds[25_000], "×", at_most=5)
+    for name, history in {"mixed": _made_up_history, **_HARD_HISTORIES}.items():
+        (_, quarter), (imported, whole) = (_import_and_suggest(history(size)) for size in (25_000, 100_000))
+        if name == "mixed":
+            yield Figure("import 100,000 commands and mine them, CPU", imported, "s")
+        yield Figure(f"{name}: suggest on 100,000 commands, CPU", whole, "s", at_most=2.5 if name == "mixed" else None)
+        yield Figure(f"{name}: its time for four times the commands", whole / quarter, "×", at_most=5)
 
 
-def _cpu_seconds(home, *args):
+def _import_and_suggest(rows):
+    with Home() as home:
+        path = write_jsonl(home.cwd / "history.jsonl", rows)
+        imported = cpu_seconds(lambda: home.call("shell", "import", path))
+        return imported, min(cpu_seconds(lambda: home.call("suggest", "--all", "--json")) for _ in range(2))
+
+
+def cpu_seconds(action):
+    """Of the processes that the action starts and waits for."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    home.call(*args)
+    action()
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

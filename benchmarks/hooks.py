@@ -1,14 +1,15 @@
 """What a hook adds to each prompt: a shell on a terminal reads the same commands with and without it."""
 
 import shutil
-import time
 
 import pexpect
 
+from benchmarks.habits import cpu_seconds
 from benchmarks.harness import Figure, Home, Skipped
 
 PROMPTS, ROUNDS = 400, 5
 _OPTIONS = {"bash": ["--norc", "--noediting"], "zsh": ["-f", "+Z"], "fish": ["--no-config"]}
+_FISH_SETUP = "set -e fish_private_mode; function fish_prompt; end; function fish_title; end"
 _ALIASES = [f"alias a{number}='echo {number}'" for number in range(50)]
 
 
@@ -21,13 +22,18 @@ def measure(data):
             rounds = [(_prompt_ms(home, shell, load), _prompt_ms(home, shell, "true")) for _ in range(ROUNDS)]
             hooked, bare = map(min, zip(*rounds, strict=True))
             recorded = len(home.json("shell", "list", "--limit", 0))
-        yield Figure(f"{shell}: added to a prompt", hooked - bare, "ms", at_most=0.5)
+        yield Figure(f"{shell}: added to a prompt, CPU", hooked - bare, "ms", at_most=0.5)
         yield Figure(f"{shell}: commands recorded", recorded, at_least=PROMPTS * ROUNDS)
 
 
 def _prompt_ms(home, shell, load):
+    """The shell's own CPU time, which leaves out the terminal's delays."""
+    return 1000 * cpu_seconds(lambda: _type_commands(home, shell, load)) / PROMPTS
+
+
+def _type_commands(home, shell, load):
     setup = home.root / "setup"
-    setup.write_text("\n".join([*_ALIASES, "set -e fish_private_mode" if shell == "fish" else "", load]))
+    setup.write_text("\n".join([*_ALIASES, _FISH_SETUP if shell == "fish" else "", load]))
     terminal = pexpect.spawn(shell, [*_OPTIONS[shell], "-i"], cwd=home.cwd, env=home.env | {"TERM": "dumb"})
     terminal.delaybeforesend = terminal.delayafterread = None
 
@@ -37,11 +43,8 @@ def _prompt_ms(home, shell, load):
 
     try:
         type_and_wait(f"source {setup}")
-        started = time.perf_counter()
         for number in range(PROMPTS):
             type_and_wait(f"true --message 'number {number}'")
-        elapsed = time.perf_counter() - started
         type_and_wait(" true")  # by now the last command is recorded
-        return elapsed * 1000 / PROMPTS
     finally:
         terminal.close(force=True)

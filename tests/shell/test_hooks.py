@@ -84,6 +84,24 @@ def test_aliases_are_spelled_out(shell, name):
     assert [typed.expanded for typed in typing.recorded()] == ['true && echo "a b" loud say', None]
 
 
+def test_bash_finds_aliases_whatever_the_field_separator(shell):
+    typing = shell("bash", before="IFS=:; alias run='env ' yes=true")
+    typing.type("run yes")
+    assert typing.recorded()[0].expanded == "env true"
+
+
+def test_zsh_hides_what_its_own_history_would_even_when_it_tidies_blanks(shell):
+    typing = shell("zsh", before="setopt hist_reduce_blanks; alias quiet=' true'; alias -s txt=echo")
+    typing.type(" true hidden", "quiet hidden", "notes.txt")
+    assert [(typed.command, typed.expanded) for typed in typing.recorded()] == [("notes.txt", "echo notes.txt")]
+
+
+def test_a_fish_command_that_sets_no_status_does_not_inherit_a_failure(shell):
+    typing = shell("fish")
+    typing.type("false", "false", "set -x MODE fast")
+    assert [typed.exit_code for typed in typing.recorded()] == [1, 1, 0]
+
+
 @pytest.mark.parametrize("name", SHELLS)
 def test_the_hook_starts_no_process(shell, name):
     typing = shell(name, before="alias t=true", after="set PATH /nowhere" if name == "fish" else "PATH=/nowhere")

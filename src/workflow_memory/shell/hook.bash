@@ -27,11 +27,13 @@ __workflow_is_typed() {
 }
 
 # Adds the definition of each alias named in $1, and in those definitions, to the caller's `aliases`.
+# Bash builds BASH_ALIASES anew at each use, so it is read once for its names.
 __workflow_find_aliases() {
     local - IFS=$' \t\n|&;()' word
+    local names=" ${!BASH_ALIASES[*]} "
     set -f
     for word in ${1:0:2000}; do
-        if [[ $word && ${BASH_ALIASES[$word]+set} && $aliases != *$'\x1f'"$word="* ]]; then
+        if [[ $word && $names == *" $word "* && $aliases != *$'\x1f'"$word="* ]]; then
             aliases+=$'\x1f'$word=${BASH_ALIASES[$word]}
             __workflow_find_aliases "${BASH_ALIASES[$word]}"
         fi
@@ -42,7 +44,7 @@ __workflow_append() {
     local status=$1 ended=$2 command=${__workflow_entry#*[ *] } aliases= try
     local file=$__workflow_spool/$__workflow_session.v1
     [[ $command && $command != [[:space:]]* ]] || return 0
-    [[ $__workflow_marks ]] && ((${#BASH_ALIASES[@]})) && __workflow_find_aliases "$command"
+    [[ $__workflow_marks ]] && __workflow_find_aliases "$command"
     __workflow_count=$((__workflow_count + 1))
     for try in 1 2 3 4 5; do
         builtin printf '\036%s\0%s\0%s\0%s\0%s\0%s\0%s\0\0' "$__workflow_count" "$status" \

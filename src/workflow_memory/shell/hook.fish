@@ -1,57 +1,51 @@
 # Records each command for `workflow suggest`. At a prompt it uses builtins only, and appends to a private spool.
-# shell/spool.py describes the records.
+# shell/spool.py describes the records. A pipe or a (substitution) wakes a thread, so an ordinary command needs none.
 
 set -g __workflow_spool @SPOOL@
 
 function __workflow_note --on-event fish_preexec
     set -g __workflow_cwd $PWD
+    set -g __workflow_statuses $status_generation
 end
 
-# Adds the definition of each alias named in the text, and in those definitions, to __workflow_aliases.
-function __workflow_find_aliases
+# Prints the definition of each alias named in the first argument, and in those definitions, except the other arguments.
+function __workflow_print_aliases -a text
     set -l words
-    string match -aqr -- '(?:^|[|&;\n(])\s*(?<words>[^\s|&;()]+)' $argv[1]
+    string match -aqr -- '(?:^|[|&;\n(])\s*(?:(?:and|or|not|time)\s+)?(?<words>[^\s|&;()]+)' $text
     for word in $words
-        contains -- $word $__workflow_seen; and continue
-        set -ga __workflow_seen $word
-        functions -q -- $word; or continue
+        functions -q -- $word; and not contains -- $word $argv[2..]; or continue
         # An alias is a function whose description holds its definition.
         set -l body (functions --details --verbose -- $word | string match -rg '^alias [^ =]+[ =](.*)')
-        if set -q body[1]
-            set body (string replace -a -- '\\\\' '\\' $body[1])
-            set -g __workflow_aliases "$__workflow_aliases"\x1f"$word=$body"
-            __workflow_find_aliases $body
-        end
+        set -q body[1]; or continue
+        set body (string replace -a -- '\\\\' '\\' $body[1])
+        printf '\037%s=%s' $word $body
+        __workflow_print_aliases $body $word $argv[2..]
     end
 end
 
 function __workflow_record --on-event fish_postexec
     set -l code $status
-    set -l took "$CMD_DURATION"
-    set -l file $__workflow_spool/$__workflow_session.v1
-    if test -z "$__workflow_cwd" -o -n "$fish_private_mode"; or not test -w $__workflow_spool
-        return
-    end
-    string match -qr -- '^\S' $argv[1]; or return
-    set -g __workflow_seen
-    set -g __workflow_aliases ''
-    __workflow_find_aliases $argv[1]
-    math $__workflow_count + 1 | read -g __workflow_count
+    test -n "$__workflow_cwd" -a -z "$fish_private_mode" -a -w $__workflow_spool; or return
+    string match -q -- ' *' $argv[1]; and return
+    test "$status_generation" = "$__workflow_statuses"; and set code 0 # `set` and `&` leave the status before them
+    set -g __workflow_tally "$__workflow_tally." # its length numbers the records, which `math` could not do in place
     for try in 1 2 3 4 5
         begin
-            printf '\036%s\0%s\0-%s000\0' $__workflow_count $code $took
+            printf '\036'
+            string length $__workflow_tally
+            printf '\0%s\0-%s000\0' $code "$CMD_DURATION"
             # Fish has no clock of its own, but from 3.6 on it can read when a file was last written.
-            builtin -q path; and path mtime -- $file 2>/dev/null
-            printf '\0%s\0%s\0%s\0\0' $__workflow_cwd $argv[1] $__workflow_aliases
-        end >>$file
-        test -e $file; and break # or else it was taken in meanwhile, perhaps without this record
+            builtin -q path; and path mtime -- $__workflow_file
+            printf '\0%s\0%s\0' $__workflow_cwd $argv[1]
+            __workflow_print_aliases $argv[1]
+            printf '\0\0'
+        end >>$__workflow_file
+        test -e $__workflow_file; and break # or else it was taken in meanwhile, perhaps without this record
     end
 end
 
 if status is-interactive
     test -d $__workflow_spool; or command mkdir -p -m 700 -- $__workflow_spool
-    if not set -q __workflow_session
-        set -g __workflow_session fish-$fish_pid-(random)(random)
-        set -g __workflow_count 0
-    end
+    set -q __workflow_session; or set -g __workflow_session fish-$fish_pid-(random)(random)
+    set -g __workflow_file $__workflow_spool/$__workflow_session.v1
 end

@@ -3,15 +3,21 @@
 
 typeset -g __workflow_spool=@SPOOL@
 
+# Only here is the line as it was typed: HIST_REDUCE_BLANKS takes the leading space off before `preexec`.
+__workflow_read_line() {
+    typeset -g __workflow_indent=${1%%[![:space:]]*}
+}
+
 __workflow_note() {
     emulate -L zsh
     typeset -g __workflow_command= __workflow_expanded= __workflow_cwd=$PWD __workflow_started=
-    [[ $1 == [[:space:]]* ]] && return 0
+    local word words=(${(z)1})
+    # As in zsh's own history, an alias that starts with a space hides its command too.
+    [[ -n $__workflow_indent || $1 == [[:space:]]* || ${aliases[$words[1]]} == ' '* ]] && return 0
     __workflow_command=$1
-    local word
-    for word in ${(z)1}; do
+    for word in $words; do
         # $3 has the aliases spelled out, but is laid out anew, so it is kept only where there may be one.
-        (( ${+aliases[$word]} || ${+galiases[$word]} )) && __workflow_expanded=$3 && break
+        (( ${+aliases[$word]} || ${+galiases[$word]} || ${+saliases[${word:e}]} )) && __workflow_expanded=$3 && break
     done
     __workflow_started=$(( epochtime[1] * 1000000 + epochtime[2] / 1000 ))
 }
@@ -37,7 +43,8 @@ __workflow_record() {
     if [[ $__workflow_session != zsh-$$-* ]]; then
         typeset -g __workflow_session=zsh-$$-$RANDOM$RANDOM __workflow_count=0 __workflow_command=
     fi
-    typeset -ga preexec_functions precmd_functions
-    (( ${preexec_functions[(Ie)__workflow_note]} )) || preexec_functions+=(__workflow_note)
-    (( ${precmd_functions[(Ie)__workflow_record]} )) || precmd_functions=(__workflow_record $precmd_functions)
+    typeset -ga zshaddhistory_functions preexec_functions precmd_functions
+    zshaddhistory_functions=(__workflow_read_line ${zshaddhistory_functions:#__workflow_read_line})
+    preexec_functions=(${preexec_functions:#__workflow_note} __workflow_note)
+    precmd_functions=(__workflow_record ${precmd_functions:#__workflow_record})
 }

@@ -1,9 +1,9 @@
 """The spool: a file for each shell, `SESSION.v1`, to which its hook appends a record for each command.
 
 A record is the byte 0x1e and eight fields, each ended by a NUL: its number in the session; the exit status; the start
-and the end in microseconds (fish gives a start that counts back from the end, and the end as a line of seconds);
-the directory; the command; the aliases in it,
-each as 0x1f and NAME=VALUE; and the command with its aliases spelled out, where the shell knows that itself.
+and the end in microseconds; the directory; the command; the aliases in it, each as 0x1f and NAME=VALUE; and the command
+with its aliases spelled out, where the shell knows that itself. fish ends its number with a newline, and gives a start
+that counts back from the end, and the end as a line of seconds.
 
 A shell cannot take a lock without starting a process. So a file is renamed before it is read, and a hook that finds
 its file gone after writing writes the record again. The record's number keeps it from being stored twice.
@@ -21,7 +21,7 @@ from workflow_memory.shell.aliases import expand
 from workflow_memory.shell.records import ShellCommand
 
 _RECORD = re.compile(
-    r"\x1e(\d{1,12})\0(\d{1,3})\0(-?\d{0,17})\0(\d{1,11}\n|\d{0,17})\0" + r"([^\0\x1e]*)\0" * 4, re.ASCII
+    r"\x1e(\d{1,12})\n?\0(\d{1,3})\0(-?\d{0,17})\0(\d{1,11}\n|\d{0,17})\0" + r"([^\0\x1e]*)\0" * 4, re.ASCII
 )
 _SCRATCH_SECONDS = 86_400  # bash makes its scratch file again when it needs it
 

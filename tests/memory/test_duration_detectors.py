@@ -48,6 +48,19 @@ def test_a_repeat_folds_into_the_first_alert_unless_it_is_much_worse(history):
     assert found == [(30, "duration_spike"), (34, "duration_spike")]
 
 
+def test_a_spike_that_keeps_coming_back_stops_warning_but_never_counts_as_normal(history):
+    times = [ms * (3 if n >= 50 and n % 10 == 0 else 1) for n, ms in enumerate(history.around(10_000, 200, 0.05))]
+    assert history.durations(times) == [(n, "duration_spike") for n in range(50, 200, 10)]
+    severities = [anomaly.severity for anomaly in history.anomalies()]
+    assert "info" not in severities[:3] and set(severities[3:]) == {"info"}
+
+
+def test_a_few_cache_misses_in_a_row_are_no_shift_where_they_are_common(history):
+    usual_mix = [4010, 4020, 9010, 4030, 9020] * 10
+    history.durations(usual_mix + [9010] * 5 + usual_mix)
+    assert {anomaly.severity for anomaly in history.anomalies()} <= {"info"}
+
+
 def test_a_lasting_slowdown_is_said_once_and_moves_the_baseline(history):
     found = history.durations(history.around(10_000, 40) + history.around(20_000, 40))
     assert found == [(40, "duration_spike"), (44, "duration_shift")]
@@ -82,6 +95,20 @@ def test_a_success_can_be_too_fast(history, earlier, ms, fires):
     assert history.durations([*earlier, ms]) == [(len(earlier), "too_fast")] * fires
 
 
+def test_too_fast_is_said_once_and_stays_open_while_it_lasts(history):
+    assert history.durations([9010] * 30 + [100] * 5) == [(30, "too_fast")]
+    assert not history.anomalies()[0].resolved
+    history.durations([9010] * 3)
+    assert history.anomalies()[0].resolved
+
+
+def test_a_shift_that_the_whole_run_showed_first_is_not_reported_again_for_its_step(history):
+    for n, share in enumerate([7010, 9010, 10_010, 11_010, 13_010] * 16):
+        slower = 4500 * (n >= 50)
+        history.add([history.of_steps(history.step("a", share + slower), history.step("b", 20_020 - share))])
+    assert [a.step for a in history.anomalies() if a.kind == "duration_shift"] == [None]
+
+
 def test_many_steps_that_are_a_little_slower_are_reported_as_the_run(history):
     def run(ms):
         return history.of_steps(*(history.step(f"s{n}", ms) for n in range(20)))
@@ -114,7 +141,7 @@ def test_an_edited_step_starts_afresh_and_a_renumbered_one_does_not(history):
     history.add([history.of_steps(step(1, "dump", 100), step(2, "pack", 5010)) for _ in range(6)])
     assert history.live(history.of_steps(step(1, "new", 9000), step(2, "dump2", 9000), step(3, "pack", 5010))) == []
     counts = {row.step: row.count for row in task_baselines(history.workspace, "job")}
-    assert counts == {None: 1, "step-1": 1, "step-2": 1, "step-3": 7}
+    assert list(counts.items()) == [(None, 1), ("step-1", 1), ("step-2", 1), ("step-3", 7)]
 
 
 def test_two_steps_that_do_the_same_have_a_baseline_each(history):

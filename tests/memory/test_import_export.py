@@ -39,6 +39,7 @@ def read(tmp_path):
         "sep=;\n" + CLEAN.replace(",", ";").replace("1234", "1234,0"),
         "Nightly runs,,,\n\n" + CLEAN + ",,,\n# the end\n" + HEADER,
         'Status, Task, Duration (ms), Started At\nPassed, café , "1,234", 2026-03-25 15:05+01:00\n',
+        "// nightly\n# runs\n" + json.dumps(ROW | {"task": "café", "duration_ms": 1234}) + "\n# the end",
         '\n{"task": "café", "startedAt": 1774447500, "duration_ms": 1234.2, "status": "OK", "goal": null}\n\n',
     ],
 )

@@ -47,6 +47,16 @@ def test_the_tables_show_reasons_units_and_charts(home, history):
     assert "900 MB ┤█" in home.call("memory", "trends", "job", "--metric", "size").stdout
 
 
+def test_a_narrow_terminal_cuts_no_reason_and_no_row_overflows(home, history):
+    step = history.step
+    history.add([history.of_steps(step("dump", ms, outputs={"size": "900 MB"})) for ms in [1010] * 20 + [9000]])
+    (message,) = [anomaly.message for anomaly in history.anomalies()]
+    for command in (["health"], ["anomalies"], ["baseline", "job"], ["trends", "job", "--days", 0]):
+        lines = home.terminal("memory", *command, env={"COLUMNS": "72", "NO_COLOR": "1"}).read().splitlines()
+        assert max(map(len, lines)) <= 72
+        assert (message in " ".join(" ".join(lines).split())) == (len(command) == 1)
+
+
 def test_trends_sum_up_each_day_or_week(history):
     history.start = datetime(2026, 3, 1, 20, tzinfo=UTC)  # a Sunday
     history.add(

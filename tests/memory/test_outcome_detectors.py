@@ -1,9 +1,12 @@
+from datetime import timedelta
+
 import pytest
 
 from workflow_memory.app.analysis import recompute
 from workflow_memory.app.anomalies import acknowledge, anomaly_id, open_anomalies, raise_anomaly
 from workflow_memory.app.health import task_health
 from workflow_memory.core.records import Anomaly
+from workflow_memory.core.times import now
 
 
 @pytest.mark.parametrize(
@@ -49,16 +52,42 @@ def test_a_spike_stays_open_while_the_task_is_still_slow(history):
     assert [anomaly.kind for anomaly in open_anomalies(history.workspace)] == ["duration_spike"]
 
 
+def missed_after(last, metric=None):
+    fields = {"task": "job", "run_id": last.run_id, "started_at": last.started_at, "severity": "warning"}
+    missed_id = anomaly_id(last.run_id, None, "missed_run", metric)
+    return Anomaly(id=missed_id, kind="missed_run", message="late", metric=metric, **fields)
+
+
 def test_a_missed_run_survives_a_rebuild_and_ends_with_the_next_run(history):
     (last,) = history.add([history.run()])
-    fields = {"task": "job", "run_id": last.run_id, "started_at": last.started_at, "severity": "warning"}
-    missed = Anomaly(id=anomaly_id(last.run_id, None, "missed_run", None), kind="missed_run", message="late", **fields)
+    missed = missed_after(last)
     assert [raise_anomaly(history.workspace, missed) for _ in range(2)] == [True, False]
     recompute(history.workspace)
     history.live(history.run(host_id="other"))
     assert open_anomalies(history.workspace) == [missed]
     history.live(history.run())
     assert open_anomalies(history.workspace) == []
+
+
+@pytest.mark.parametrize(("metric", "stays_open"), [(None, False), ("host_silence_ms", True)])
+def test_a_neighbour_ends_the_silence_of_a_pool_but_not_that_of_one_host(history, metric, stays_open):
+    (last,) = history.add([history.run(pool="ci", host_id="quiet")])
+    raise_anomaly(history.workspace, missed_after(last, metric))
+    history.live(history.run(pool="ci", host_id="busy"))
+    assert bool(open_anomalies(history.workspace)) == stays_open
+    history.live(history.run(pool="ci", host_id="quiet"))
+    assert open_anomalies(history.workspace) == []
+
+
+@pytest.mark.parametrize("config", ["", '[sync]\npool = "ci"'])
+def test_a_real_run_ends_the_silence_after_imported_runs(home, config):
+    home.configure(config)
+    days = [now() - timedelta(days=n) for n in range(5, 20)]
+    rows = [f"job,{day.isoformat()},20,ok,old-host" for day in days]
+    home.call("memory", "import", "-", stdin="\n".join(["task,started_at,duration_ms,status,host", *rows]))
+    assert "overdue" in home.call("check", status=1).stdout
+    home.call("exec", "--name", "job", "--", "true")
+    assert [a["resolved"] for a in home.json("memory", "anomalies") if a["kind"] == "missed_run"] == [True]
 
 
 def test_health_ranks_tasks_and_gives_reasons(history):

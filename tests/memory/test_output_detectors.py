@@ -68,6 +68,12 @@ def test_output_must_have_been_stable_and_must_change(history, outputs):
     assert printing(history, outputs) == []
 
 
+def test_a_long_output_with_a_number_of_any_length_can_still_be_stable(history):
+    log = "".join(f"checked the table named {'x' * n}\n" for n in range(60))
+    outputs = [f"{log}worker {7**n} up\n{3 * (n == 6)} errors\n" for n in range(1, 7)]
+    assert [anomaly.details for anomaly in printing(history, outputs)] == [["- 0 errors", "+ 3 errors"]]
+
+
 def test_output_that_stops_is_drift_said_once(history):
     assert [anomaly.details for anomaly in printing(history, ["done\n"] * 5 + [""] * 9)] == [["- done"]]
 
@@ -115,6 +121,17 @@ def test_other_text_is_no_number(text):
 def test_any_way_of_printing_a_number_reads_back(number, grouping, form):
     assert parse_quantity(f"{number:{grouping}{form}}") == (number, "")
     assert parse_quantity(f"{number:{grouping}{form}} kB") == (number * 1000, "B")
+
+
+SIZES = {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "K": 2**10, "MiB": 2**20, "G": 2**30, "TiB": 2**40}
+TIMES = {"us": 1e-3, "ms": 1, "s": 1e3, "sec": 1e3, "min": 6e4, "h": 3.6e6, "days": 8.64e7}
+
+
+@given(st.integers(0, 10**8), st.sampled_from(sorted(SIZES | TIMES)), st.sampled_from(["", " "]), st.booleans())
+def test_a_size_or_a_time_in_any_unit_joins_one_series(hundredths, unit, gap, grouped):
+    text = f"{hundredths / 100:{',' * grouped}.2f}{gap}{unit}"
+    expected = hundredths / 100 * (SIZES | TIMES)[unit]
+    assert parse_quantity(text) == (pytest.approx(expected), "B" if unit in SIZES else "ms")
 
 
 @given(st.text("0123456789.,:-+e %msMGBk\n²٣", max_size=12) | st.text())

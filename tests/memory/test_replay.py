@@ -38,7 +38,9 @@ def rebuilt(history):
     return derived(history)
 
 
-def test_a_rebuild_gives_what_live_detection_gave_and_keeps_acknowledgements(history):
+@pytest.mark.parametrize("detection", ["guarded", "plain"])
+def test_a_rebuild_gives_what_live_detection_gave_and_keeps_acknowledgements(home, history, detection):
+    home.configure(f'[memory]\ndetection = "{detection}"')
     said = [anomaly for run in eventful(history, 130) for anomaly in history.live(run)]
     assert {anomaly.id for anomaly in said} == {anomaly.id for anomaly in history.anomalies()}
     assert len({anomaly.kind for anomaly in said}) >= 6

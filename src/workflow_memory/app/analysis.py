@@ -7,7 +7,7 @@ from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Anomaly, Run, TaskKey
 from workflow_memory.core.times import to_ms
 from workflow_memory.definitions.model import Definition
-from workflow_memory.memory import replay, tables
+from workflow_memory.memory import anomaly_table, replay, tables
 from workflow_memory.memory.identity import known_step, step_keys
 from workflow_memory.memory.robust import median
 from workflow_memory.memory.series import MIN_HISTORY, Series, Track
@@ -71,7 +71,7 @@ def absorb(workspace: Workspace, runs: Iterable[Run], progress: Progress = lambd
 def attach_anomalies(workspace: Workspace, runs: Sequence[Run]) -> None:
     """Fill in each run's `anomalies`."""
     by_run: dict[str, list[Anomaly]] = {run.run_id: [] for run in runs}
-    for anomaly in tables.anomalies_of_runs(workspace.store, list(by_run)):
+    for anomaly in anomaly_table.of_runs(workspace.store, list(by_run)):
         by_run[anomaly.run_id].append(anomaly)
     for run in runs:
         run.anomalies = by_run[run.run_id]

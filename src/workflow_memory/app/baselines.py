@@ -50,7 +50,8 @@ def _tracks(memory: Memory) -> Iterator[tuple[str | None, str, Track]]:
     """Steps that have since been edited or removed are remembered for a while, but not shown."""
     yield None, DURATION, memory.whole
     current = (step for step in memory.steps.values() if step.last_seen >= memory.last_complete)
-    for step in {step.id: step for step in sorted(current, key=lambda step: step.last_seen)}.values():
+    latest = {step.id: step for step in sorted(current, key=lambda step: step.last_seen)}
+    for step in sorted(latest.values(), key=lambda step: step.place):
         yield step.id, DURATION, step.duration
         for metric, track in step.metrics.items():
             yield step.id, metric, track

@@ -17,7 +17,7 @@ from workflow_memory.core.errors import FileMistake, InvalidInput
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.core.text import counted, decode
 from workflow_memory.core.times import to_ms
-from workflow_memory.memory import tables
+from workflow_memory.memory import anomaly_table, tables
 from workflow_memory.memory.interchange import REQUIRED, derived_id, to_run
 from workflow_memory.memory.sheets import MAX_BYTES, read_rows, refuse_other_formats
 
@@ -54,7 +54,7 @@ def import_runs(workspace: Workspace, runs: Sequence[Run], progress: Progress = 
     keys = {run.key for run in added}
     for warning in filter(None, [guard.warning(), _retention_warning(workspace, added)]):
         workspace.warn(warning)
-    anomalies = tables.count_anomalies(workspace.store, [run.run_id for run in added])
+    anomalies = anomaly_table.count(workspace.store, [run.run_id for run in added])
     return Imported(len(added), len(finished) - len(added), len(runs) - len(finished), len(keys), anomalies)
 
 

@@ -11,6 +11,7 @@ from workflow_memory.core.errors import InvalidInput, did_you_mean
 from workflow_memory.core.records import TaskKey
 from workflow_memory.core.times import from_ms, now, to_ms
 from workflow_memory.memory import tables
+from workflow_memory.memory.quantities import metric_name
 from workflow_memory.memory.robust import summarise
 from workflow_memory.memory.series import DURATION
 from workflow_memory.memory.tables import DAY_MS, Period
@@ -75,8 +76,8 @@ def _choose(measured: list[tuple[str, str]], step: str | None, metric: str) -> t
         advice = did_you_mean(step, steps) or (f"; there are {', '.join(steps)}" if steps else "")
         raise InvalidInput(f"no step '{step}' has been measured{advice}")
     offered = [(each, key) for each, key in measured if step in (None, each)]
-    matches = [(each, key) for each, key in offered if key in (metric, metric.removesuffix(":"), f"{metric}_ms")]
-    matches = matches or [(each, key) for each, key in offered if key.rpartition(":")[0] == metric]
+    matches = [(each, key) for each, key in offered if key == metric.removesuffix(":")]
+    matches = matches or [(each, key) for each, key in offered if metric_name(key) == metric]
     if not matches:
         keys = sorted({key for _, key in offered} | {DURATION})
         raise InvalidInput(f"unknown metric '{metric}'{did_you_mean(metric, keys) or '; there are ' + ', '.join(keys)}")

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 
 from workflow_memory.cli.output import COLOURS, STATUS_MARKS, Piece, has_colour, show
 from workflow_memory.core.text import visible
@@ -12,9 +13,10 @@ _GAP = 2
 _NARROWEST = 12  # a column that is cut to fit the screen keeps at least this much
 
 
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], notes: Iterable[Sequence[Piece]] = ()) -> None:
     """A header that starts with `>` is aligned right. On a terminal, one that ends in `~` is cut to make rows fit.
 
+    `notes` has, for each row, the lines that stand under it. They are wrapped, never cut.
     Rows are laid out here, because Rich's tables take a second for every thousand of them.
     """
     from rich.cells import cell_len
@@ -23,7 +25,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     table = [[_pieces(cell) for cell in row] for row in (titles, *rows)]
     lengths = [[sum(cell_len(_words(piece)) for piece in cell) for cell in row] for row in table]
     widths = _fitted([max(column) for column in zip(*lengths, strict=True)], headers)
-    for row, row_lengths in zip(table, lengths, strict=True):
+    for row, row_lengths, below in zip(table, lengths, chain([()], notes, repeat(())), strict=False):
         line: list[Piece] = []
         for header, cell, length, width in zip(headers, row, row_lengths, widths, strict=True):
             padding = " " * (width - length)
@@ -32,6 +34,8 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
         while line and not _words(line[-1]).strip():
             line.pop()
         show(*line)
+        for note in below:
+            _show_note(note)
 
 
 def status_cell(status: str) -> Piece:
@@ -54,6 +58,18 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
         task = display.add_task(visible(label), total=total)
         yield lambda amount: display.advance(task, amount)
+
+
+def _show_note(note: Piece) -> None:
+    lines = [_words(note)]
+    if sys.stdout.isatty():
+        import shutil
+        import textwrap
+
+        room = max(_NARROWEST, shutil.get_terminal_size().columns - _GAP)
+        lines = textwrap.wrap(visible(lines[0]), room, subsequent_indent=" " * _GAP, break_on_hyphens=False)
+    for line in lines:
+        show(" " * _GAP, _with_words(note, line))
 
 
 def _pieces(cell: Cell) -> list[Piece]:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from workflow_memory.core.fingerprint import normalise
 from workflow_memory.core.text import counted, one_line
-from workflow_memory.memory.drift import END_CHARS, NUMBER
+from workflow_memory.memory.drift import NUMBER, end_of
 
 MAX_LINES = 5  # of each kind
 LINE_WIDTH = 160
@@ -23,7 +23,7 @@ def noisy_numbers(text: str, noise: list[int]) -> dict[str, set[int]]:
     """Places among the numbers of an output's end, as places within each line, by the line's wording."""
     noisy: dict[str, set[int]] = {}
     first = 0
-    for line in normalise(text[-END_CHARS:]).split("\n"):
+    for line in normalise(end_of(text)).split("\n"):
         wording, count = re.subn(NUMBER, "0", line)
         noisy.setdefault(wording, set()).update(place - first for place in noise if first <= place < first + count)
         first += count

@@ -34,12 +34,18 @@ def judge_output(printed: Printed, run_id: str, mark: str | None, text: str) -> 
     return Finding(kind="output_drift", severity="info", message=message, earlier_run=earlier_run, noise=sorted(noise))
 
 
+def end_of(text: str) -> str:
+    """Without the line that the cut runs through, which would differ whenever a later number gained a digit."""
+    end = text[-END_CHARS:]
+    return end if len(end) < END_CHARS else end.partition("\n")[2] or end
+
+
 def _note_changes(printed: Printed, mark: str | None, text: str) -> list[int]:
     from workflow_memory.core.fingerprint import fingerprint, normalise  # a silent step has no need of it
 
     if mark is None and (mark := fingerprint(text)) == printed.fingerprint:
         return []
-    end = normalise(text[-END_CHARS:])
+    end = normalise(end_of(text))
     numbers = []
     if any(digit in end for digit in "0123456789"):
         numbers = [crc32(word.encode()) for word in re.findall(NUMBER, end)]

@@ -39,8 +39,8 @@ def _guarded(track: Track, ms: float, started_at: int) -> Finding | None:
 def _guarded_spike(track: Track, ms: float, ordered: list[float], usual: float, log_sigma: float) -> Finding | None:
     if ms - usual <= usual * (MIN_RATIO - 1) * INFO_Z / WARNING_Z:
         return None  # most runs end here, below every band whatever the other guards say
-    spread = (warning_level(track, ordered, usual, log_sigma) - usual) / WARNING_Z
-    if finding := _spike(ms, usual, max(spread, mad(ordered, usual) / MAD_PER_SIGMA)):
+    level = warning_level(track, ms, ordered, usual, log_sigma)
+    if finding := _spike(ms, usual, max((level - usual) / WARNING_Z, mad(ordered, usual) / MAD_PER_SIGMA)):
         finding.is_repeat = is_repeat(track, finding.severity, ms)
         return finding
     if track.since_warning <= FOLD_RUNS and ms > max((usual + track.warned_of) / 2, usual * MIN_RATIO):
@@ -61,7 +61,10 @@ def _spike(ms: float, usual: float, spread: float) -> Finding | None:
 
 
 def _too_fast(ms: float, usual: float, fastest: float) -> Finding | None:
-    if not (ms < usual * TOO_FAST_OF_MEDIAN and ms < fastest * TOO_FAST_OF_MINIMUM and usual - ms >= TOO_FAST_BY_MS):
+    """One that is no faster than an earlier one is not news, but it is no normal run either."""
+    if ms >= usual * TOO_FAST_OF_MEDIAN or usual - ms < TOO_FAST_BY_MS:
         return None
     message = f"succeeded in only {format_duration(ms)} (baseline {format_duration(usual)}); did it do its work?"
-    return Finding(kind="too_fast", severity="warning", message=message, metric=DURATION, value=ms, baseline=usual)
+    finding = Finding(kind="too_fast", severity="warning", message=message, metric=DURATION, value=ms, baseline=usual)
+    finding.is_repeat = ms >= fastest * TOO_FAST_OF_MINIMUM
+    return finding

@@ -34,7 +34,7 @@ def known_step(memory: Memory, key: str, step_id: str) -> StepMemory | None:
 
 def remember_steps(memory: Memory, run: Run) -> list[StepMemory]:
     """The memory of each of the run's steps, made if need be."""
-    remembered = []
+    remembered: list[StepMemory] = []
     for key, step in zip(step_keys((step.id, step.definition_hash) for step in run.steps), run.steps, strict=True):
         known = known_step(memory, key, step.id)
         if known is None:
@@ -44,7 +44,7 @@ def remember_steps(memory: Memory, run: Run) -> list[StepMemory]:
                 known.duration = Track(list(whole.values), whole.whole_seconds)
         elif step.definition_hash and key not in memory.steps:
             memory.steps[key] = memory.steps.pop(_imported_key(step.id))
-        known.id, known.last_seen = step.id, memory.runs
+        known.id, known.last_seen, known.place = step.id, memory.runs, len(remembered)
         remembered.append(known)
     memory.steps = {key: step for key, step in memory.steps.items() if memory.runs - step.last_seen < FORGET_AFTER_RUNS}
     return remembered

@@ -8,10 +8,19 @@ from workflow_memory.core.times import to_ms
 from workflow_memory.memory.durations import judge_duration
 from workflow_memory.memory.identity import remember_steps, whole_track
 from workflow_memory.memory.outcomes import judge_outcome
-from workflow_memory.memory.series import DURATION, WINDOW, Finding, Memory, Printed, Recent, StepMemory, Track
-
-_OF_SEVERAL_RUNS = ("duration_shift", "repeated_failure", "flapping")  # which one run on a side branch cannot show
-_SLOWER = ("duration_spike", "duration_shift")
+from workflow_memory.memory.series import (
+    DURATION,
+    OF_SEVERAL_RUNS,
+    WINDOW,
+    Finding,
+    Memory,
+    Printed,
+    Recent,
+    StepMemory,
+    Track,
+    symptom,
+)
+from workflow_memory.memory.shifts import SAME_SLOWDOWN_RUNS
 
 
 class Verdict(Struct):
@@ -25,7 +34,7 @@ def judge(memory: Memory, run: Run, *, guarded: bool) -> Verdict:
     if not run.side_branch:
         return _judge(memory, run, guarded)
     verdict = _judge(msgspec.msgpack.decode(msgspec.msgpack.encode(memory), type=Memory), run, guarded)
-    return Verdict([finding for finding in verdict.findings if finding.kind not in _OF_SEVERAL_RUNS])
+    return Verdict([finding for finding in verdict.findings if finding.kind not in OF_SEVERAL_RUNS])
 
 
 def _judge(memory: Memory, run: Run, guarded: bool) -> Verdict:
@@ -34,11 +43,13 @@ def _judge(memory: Memory, run: Run, guarded: bool) -> Verdict:
     for step, known in zip(run.steps, steps, strict=True):
         for finding in _judge_step(known, step, run, verdict, guarded):
             finding.step = step.id
+            if finding.kind == "duration_shift" and memory.runs - memory.run_shift_said < SAME_SLOWDOWN_RUNS:
+                finding.is_repeat = True  # the whole run varies less than its steps, and so showed it first
             verdict.findings.append(finding)
     if passed and _is_clean(run):
         verdict.measurements.append(("", DURATION, run.duration_ms))
         if whole := judge_duration(whole_track(memory, run), run.duration_ms, started_at, guarded=guarded):
-            verdict.findings = _with_whole(verdict.findings, whole, steps)
+            verdict.findings = _with_whole(memory, verdict.findings, whole, steps)
     if passed and run.output:
         verdict.findings += _judge_output(memory.printed, run.run_id, None, run.output)
     if passed and steps:
@@ -91,14 +102,15 @@ def _judge_output(printed: Printed, run_id: str, mark: str | None, text: str) ->
     return [finding] if finding else []
 
 
-def _with_whole(findings: list[Finding], whole: Finding, steps: list[StepMemory]) -> list[Finding]:
+def _with_whole(memory: Memory, findings: list[Finding], whole: Finding, steps: list[StepMemory]) -> list[Finding]:
     """The whole run is reported only where no step accounts for it, as when many are a little slower."""
-    alike = _SLOWER if whole.kind in _SLOWER else (whole.kind,)
-    causes = [finding for finding in findings if finding.kind in alike]
+    causes = [finding for finding in findings if symptom(finding.kind) == symptom(whole.kind)]
     if len(steps) == 1 or any(cause.severity != "info" or whole.severity == "info" for cause in causes):
         return findings
-    if whole.kind == "duration_shift" and any(step.duration.since_shift < WINDOW // 2 for step in steps):
-        return findings
+    if whole.kind == "duration_shift" and not whole.is_repeat:
+        if any(step.duration.since_shift < SAME_SLOWDOWN_RUNS for step in steps):
+            return findings
+        memory.run_shift_said = memory.runs
     return [*(finding for finding in findings if finding not in causes), whole]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from workflow_memory.memory.bands import WARNING_Z, is_repeat, severity_of
 from workflow_memory.memory.guards import FEW_RUNS_WIDENING, MIN_RATIO, ONE_OUTLIER_FROM
-from workflow_memory.memory.quantities import format_metric, metric_key, parse_lines
+from workflow_memory.memory.quantities import format_metric, metric_key, metric_name, parse_lines
 from workflow_memory.memory.robust import MAD_PER_SIGMA, mad, median, textbook_spread
 from workflow_memory.memory.series import DURATION, MIN_HISTORY, Finding, Track
 
@@ -48,8 +48,7 @@ def _shift(values: list[float], key: str, value: float, guarded: bool) -> Findin
     if not (severity := severity_of(abs(z))):
         return None
     now, before, by = (format_metric(number, key) for number in (value, usual, spread))
-    name = key.rpartition(":")[0] or key
-    message = f"{name} {'rose' if z > 0 else 'fell'} to {now} (baseline {before} +/-{by}, z={z:.1f})"
+    message = f"{metric_name(key)} {'rose' if z > 0 else 'fell'} to {now} (baseline {before} +/-{by}, z={z:.1f})"
     return Finding(
         kind="metric_shift", severity=severity, message=message, metric=key, value=value, baseline=usual, z=z
     )

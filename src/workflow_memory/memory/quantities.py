@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from workflow_memory.core.times import format_duration
+from workflow_memory.memory.series import DURATION
 
 MAX_CHARS = 60
 LARGEST = 1e30  # anything more is an identifier, and its square must not overflow
@@ -61,10 +62,14 @@ def metric_key(name: str, unit: str) -> str:
     return f"{name}:{unit}" if unit else name
 
 
+def metric_name(key: str) -> str:
+    return "duration" if key == DURATION else key.rpartition(":")[0] or key
+
+
 def format_metric(value: float, key: str) -> str:
     """A value of the metric with this key, for people: `1.2 GB`, `4m05s`, `42%` or `1,234`."""
-    unit = "ms" if key == "duration_ms" else key.rpartition(":")[2] if ":" in key else ""
-    if unit == "ms" and (value >= 10 or key == "duration_ms"):
+    unit = "ms" if key == DURATION else key.rpartition(":")[2] if ":" in key else ""
+    if unit == "ms" and (value >= 10 or key == DURATION):
         return format_duration(value)
     if unit in ("B", "B/s"):
         power = sum(abs(value) >= 1000**n for n in range(1, len(_PREFIXES) + 1))

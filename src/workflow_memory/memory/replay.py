@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from workflow_memory.core.records import Anomaly, Run
 from workflow_memory.core.times import to_ms
-from workflow_memory.memory import tables
+from workflow_memory.memory import anomaly_table, tables
 from workflow_memory.memory.judge import judge
 from workflow_memory.memory.resolution import open_anomaly, resolve
 from workflow_memory.memory.series import Finding, Memory, Series
@@ -29,7 +29,7 @@ def rewind(store: Store, series: Series, started_at: int, at_most: int | None = 
         return False
     tables.drop_memories(store, series, after=started_at)
     tables.save(store, series, {tables.PRESENT: tables.frozen(checkpoint)})
-    tables.set_resolved(store, [earlier.id for earlier in checkpoint.unresolved], False)
+    anomaly_table.set_resolved(store, [earlier.id for earlier in checkpoint.unresolved], False)
     return True
 
 
@@ -55,9 +55,9 @@ def learn(store: Store, series: Series, memory: Memory, waiting: dict[int, Run],
         for kind, every in enumerate(CHECKPOINT_EVERY):
             if memory.runs % every == 0:
                 slots[1 + 2 * kind + memory.runs // every % 2] = tables.frozen(memory)
-    tables.drop_anomalies(store, list(waiting))
-    tables.add_anomalies(store, anomalies)
-    tables.set_resolved(store, resolved, True)
+    anomaly_table.drop(store, list(waiting))
+    anomaly_table.add(store, anomalies)
+    anomaly_table.set_resolved(store, resolved, True)
     tables.add_measurements(store, measurements)
     tables.save(store, series, slots | {tables.PRESENT: tables.frozen(memory)})
     return anomalies

@@ -2,7 +2,7 @@
 
 from workflow_memory.core.ids import digest
 from workflow_memory.core.records import FAILURES, Anomaly, Run
-from workflow_memory.memory.series import Finding, Memory, Unresolved
+from workflow_memory.memory.series import OF_SEVERAL_RUNS, Finding, Memory, Unresolved, symptom
 
 NORMAL_RUNS = 3
 OF_OUTCOMES = ("new_failure", "repeated_failure", "flapping")
@@ -14,7 +14,8 @@ def anomaly_id(run_id: str, step: str | None, kind: str, metric: str | None) -> 
 
 
 def open_anomaly(memory: Memory, run: Run, finding: Finding) -> Anomaly:
-    subject = "run" if finding.step is None else f"step '{finding.step}'"
+    whole = "task" if finding.kind in OF_SEVERAL_RUNS else "run"
+    subject = whole if finding.step is None else f"step '{finding.step}'"
     anomaly = Anomaly(
         id=anomaly_id(run.run_id, finding.step, finding.kind, finding.metric),
         task=run.task,
@@ -51,5 +52,5 @@ def resolve(memory: Memory, run: Run, findings: list[Finding]) -> list[str]:
 def _recurs(earlier: Unresolved, run: Run, findings: list[Finding]) -> bool:
     if earlier.kind in OF_OUTCOMES:
         return run.status in FAILURES or any(step.id == earlier.step and step.status in FAILURES for step in run.steps)
-    alike = (finding for finding in findings if (finding.step, finding.metric) == (earlier.step, earlier.metric))
-    return any(finding.kind not in OF_OUTCOMES for finding in alike)
+    subject = (earlier.step, earlier.metric, symptom(earlier.kind))
+    return any((finding.step, finding.metric, symptom(finding.kind)) == subject for finding in findings)

@@ -9,7 +9,9 @@ from workflow_memory.core.records import AnomalyKind, Run, Severity, TaskKey
 WINDOW = 50  # the measurements that a baseline is made of
 MIN_HISTORY = 5  # with fewer, the median and its spread are mostly chance
 DURATION = "duration_ms"
-LONG_AGO = 1000  # where counts of runs since something start, and stop
+LONG_AGO = 1000  # where counts of runs since something start
+
+OF_SEVERAL_RUNS = ("duration_shift", "repeated_failure", "flapping")  # these speak of the task, not of one run
 
 
 class Series(NamedTuple):
@@ -43,7 +45,12 @@ class Finding(Struct, kw_only=True):
     noise: list[int] = field(default_factory=list)  # the words of that output which never stay the same
 
 
-class Drift(Struct, array_like=True):
+def symptom(kind: AnomalyKind) -> AnomalyKind:
+    """A spike and a shift are both slowness. Every other kind is a symptom of its own."""
+    return "duration_spike" if kind == "duration_shift" else kind
+
+
+class Cusum(Struct, array_like=True):
     """One side of a CUSUM: the evidence for a shift, and when each of the runs that gave it started."""
 
     evidence: float = 0
@@ -59,8 +66,8 @@ class Track(Struct, array_like=True):
     since_warning: int = LONG_AGO
     warned_of: float = 0
     outliers: int = 0  # in a row, at the level that was last warned of
-    up: Drift = field(default_factory=Drift)
-    down: Drift = field(default_factory=Drift)
+    up: Cusum = field(default_factory=Cusum)
+    down: Cusum = field(default_factory=Cusum)
     since_shift: int = LONG_AGO
     settled: float = 0  # the level that a creep is measured from
     settled_at: int = 0
@@ -92,6 +99,7 @@ class Printed(Struct, array_like=True):
 class StepMemory(Struct, array_like=True):
     id: str
     last_seen: int = 0  # as a count of the series' runs
+    place: int = 0  # among the steps of that run
     duration: Track = field(default_factory=Track)
     metrics: dict[str, Track] = field(default_factory=dict)
     outcomes: Outcomes = field(default_factory=Outcomes)
@@ -122,6 +130,7 @@ class Memory(Glance):
     runs: int = 0
     last_at: int = -(2**62)
     last_seq: int = 0
+    run_shift_said: int = -LONG_AGO  # when a shift of the whole run was last reported, as a count of runs
     last_complete: int = 0  # the latest run that passed with its steps known, as a count of runs
     outcomes: Outcomes = field(default_factory=Outcomes)
     printed: Printed = field(default_factory=Printed)  # of imported runs, whose output belongs to no step

@@ -34,7 +34,7 @@ def read_rows(path: Path, text: str, required: Collection[str]) -> Iterator[tupl
         raise FileMistake(path, None, "is not a text file; save it as CSV or JSON Lines, in UTF-8")
     if re.match(r"\s*\[\s*[{\]]", text):
         raise FileMistake(path, 1, "is one JSON array; write a run on each line, as `jq -c '.[]'` does")
-    if re.match(r"\s*\{", text):
+    if re.match(r"(?:\s*+(?:#|//).*+)*+\s*\{", text):
         return _json_rows(path, text)
     return _csv_rows(path, text, required) if text.strip() else iter(())
 
@@ -48,7 +48,8 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
     decode = msgspec.json.Decoder(Row).decode
     names: dict[str, str] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if not (line := line.strip().lstrip("\ufeff")):  # files that were joined keep their BOMs
+        line = line.strip().lstrip("\ufeff")  # files that were joined keep their BOMs
+        if not line or line.startswith(("#", "//")):
             continue
         try:
             row = decode(line)

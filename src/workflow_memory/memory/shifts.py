@@ -6,14 +6,17 @@ from math import log
 from workflow_memory.core.times import format_duration, from_ms
 from workflow_memory.memory.bands import FOLD_RUNS, WORSE
 from workflow_memory.memory.robust import median
-from workflow_memory.memory.series import DURATION, WINDOW, Drift, Finding, Track
+from workflow_memory.memory.series import DURATION, WINDOW, Cusum, Finding, Track
 
 CLIP = 2  # sigmas that one run can add, so that no spike or two confirm a shift
 SLACK = 0.5  # sigmas of each run that are put down to noise
 LIMIT = 7  # with the clip and the slack, a slowdown takes five runs to confirm
 LIMIT_DOWN = 14  # and a speed-up ten: a few cached runs must not make the next ordinary one look slow
 MIN_RUNS = 5
-SIGMA_SHARE = 0.8  # of the sigma that guards single runs, which errs on the wide side
+SIGMA_SHARE = 0.5  # of the sigma that guards single runs, which errs on the wide side
+FLANK = 0.8  # this quantile lies about one sigma out, and unlike the MAD it sees a second mode, such as cache misses
+FLANK_FROM = 20  # runs
+SUSPECT_RUNS = 10  # at most, that are left out of the flank because they may be the shift itself
 MIN_SIGMA = 0.05  # or a very steady job would gather evidence from changes that nobody cares about
 MIN_CHANGE = 1.2
 SAME_SLOWDOWN_RUNS = WINDOW // 2  # a further shift this soon is the same creep, or the first was measured too low
@@ -23,29 +26,40 @@ SLOW_CREEP = 2  # the window follows a creep that is slow enough, so its median 
 
 def follow_level(track: Track, started_at: int, usual: float, log_sigma: float, least_ms: float) -> Finding | None:
     """Weigh the value that was just added. A slowdown is reported; a speed-up moves the baseline quietly."""
-    sigmas = log((track.values[-1] + 1) / (usual + 1)) / max(log_sigma * SIGMA_SHARE, MIN_SIGMA)
-    step = max(-CLIP, min(CLIP, sigmas))
-    for drift, sign, limit in ((track.up, 1, LIMIT), (track.down, -1, LIMIT_DOWN)):
-        if _gather(drift, sign * step, started_at, limit) and (shift := _confirm(track, drift, sign, least_ms)):
+    distance = log((track.values[-1] + 1) / (usual + 1))
+    sigma = max(MIN_SIGMA, log_sigma * SIGMA_SHARE, _flank(track, usual, upper=distance > 0))
+    step = max(-CLIP, min(CLIP, distance / sigma))
+    for side, sign, limit in ((track.up, 1, LIMIT), (track.down, -1, LIMIT_DOWN)):
+        if _gather(side, sign * step, started_at, limit) and (shift := _confirm(track, side, sign, least_ms)):
             return _move(track, *shift)
     return _slow_creep(track, started_at, usual, least_ms) if len(track.values) == WINDOW else None
 
 
-def _gather(drift: Drift, step: float, started_at: int, limit: float) -> bool:
+def _flank(track: Track, usual: float, *, upper: bool) -> float:
+    """How far the earlier runs reach on one side of the median, on a log scale."""
+    if len(track.values) < FLANK_FROM:
+        return 0
+    suspects = min(len((track.up if upper else track.down).starts), SUSPECT_RUNS) + 1
+    ordered = sorted(track.values[:-suspects], reverse=not upper)
+    reach = log((ordered[int(len(ordered) * FLANK)] + 1) / (usual + 1))
+    return reach if upper else -reach
+
+
+def _gather(side: Cusum, step: float, started_at: int, limit: float) -> bool:
     """Evidence stops at the limit: a change that is too small must not bank it for the next spike to cash in."""
-    drift.evidence = max(0, min(limit, drift.evidence + step - SLACK))
-    drift.starts = [*drift.starts[1 - WINDOW // 2 :], started_at] if drift.evidence else []
-    return drift.evidence == limit
+    side.evidence = max(0, min(limit, side.evidence + step - SLACK))
+    side.starts = [*side.starts[1 - WINDOW // 2 :], started_at] if side.evidence else []
+    return side.evidence == limit
 
 
-def _confirm(track: Track, drift: Drift, sign: int, least_ms: float) -> tuple[float, float, list[int]] | None:
+def _confirm(track: Track, side: Cusum, sign: int, least_ms: float) -> tuple[float, float, list[int]] | None:
     """The old level, the new one, and the starts of the runs at the new one, if the change is large enough."""
     values = track.values
-    count = _runs_since_change(values, min(len(drift.starts), len(values) - 1), sign)
+    count = _runs_since_change(values, min(len(side.starts), len(values) - 1), sign)
     old, new = median(values[:-count]), median(values[-count:])
     low, high = (old, new)[::sign]
     lasts = count >= MIN_RUNS and sign * (values[-1] - (old + new) / 2) > 0
-    return (old, new, drift.starts[-count:]) if lasts and high >= max(low * MIN_CHANGE, low + least_ms) else None
+    return (old, new, side.starts[-count:]) if lasts and high >= max(low * MIN_CHANGE, low + least_ms) else None
 
 
 def _runs_since_change(values: list[float], count: int, sign: int) -> int:
@@ -59,7 +73,7 @@ def _move(track: Track, old: float, new: float, starts: list[int]) -> Finding | 
     """The window is rescaled rather than emptied: how much the job varies is still known."""
     count = len(starts)
     track.values[:-count] = [round(value * new / old if old else value + new, 1) for value in track.values[:-count]]
-    track.up, track.down = Drift(), Drift()
+    track.up, track.down = Cusum(), Cusum()
     if new < old:
         track.settled, track.settled_at = new, starts[-1]
         return None

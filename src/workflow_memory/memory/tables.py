@@ -1,34 +1,23 @@
-"""All the SQL of long-term memory. Whoever writes holds the transaction."""
+"""The SQL of baselines, measurements and rollups. Whoever writes holds the transaction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from workflow_memory.core.records import Anomaly, Run, Severity, TaskKey
-from workflow_memory.core.times import from_ms
+from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.memory.series import Glance, Memory, Series
 from workflow_memory.store import runs
 from workflow_memory.store.database import Store
 
 Period = Literal["day", "week"]
 PRESENT = 0  # the slot of a series' memory as it is now
-ACK = "ack"  # the kind of decision whose subject is an anomaly's id
 DAY_MS = 86_400_000
+LISTED = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, from `as_json`
 
 _SERIES = "task = ? AND project = ? AND scope = ? AND variant = ?"
 _SCOPE = "iif(pool <> '', 'pool:' || pool, 'host:' || host_id)"
 _RUNS_OF_SERIES = f"task = ? AND project = ? AND {_SCOPE} = ? AND variant = ?"
-_LISTED = "IN (SELECT value FROM json_each(?))"
-_ACKNOWLEDGED = f"EXISTS (SELECT 1 FROM decisions WHERE kind = '{ACK}' AND subject = a.id)"
-# A missed run is over once the task has run again on that host or, unless one host's silence was measured, in its pool.
-_RESOLVED = """(a.resolved OR a.kind = 'missed_run' AND EXISTS (
-    SELECT 1 FROM runs later WHERE later.task = r.task AND later.project = r.project
-    AND later.started_at > r.started_at AND NOT later.side_branch
-    AND (later.host_id = r.host_id OR a.metric IS NULL AND later.pool = r.pool)))"""
-_ANOMALY_FIELDS = ("id", "task", "step", "kind", "severity", "message", "metric", "value", "baseline", "z")
-_CITED = """run_id IN (SELECT json_extract(body, '$.run_id') FROM decisions
-    WHERE kind = 'note' AND json_extract(body, '$.run_id') IS NOT NULL)"""
 
 
 # Baselines
@@ -97,7 +86,7 @@ def waiting(store: Store, series: Series, memory: Memory, limit: int, at_hand: M
     values = (*series, memory.last_at, memory.last_seq, limit)
     rows = store.db.execute(f"{query} ORDER BY started_at, seq LIMIT ?", values).fetchall()
     others = [seq for seq, run_id in rows if run_id not in at_hand]
-    read = runs.numbered(store, f"WHERE seq {_LISTED}", _json(others)) if others else {}
+    read = runs.numbered(store, f"WHERE seq {LISTED}", as_json(others)) if others else {}
     return {seq: at_hand.get(run_id) or read[seq] for seq, run_id in rows}
 
 
@@ -118,8 +107,8 @@ def series_with_runs(store: Store, key: TaskKey) -> list[Series]:
 
 def ids_by_start(store: Store, key: TaskKey, starts: Sequence[int]) -> dict[int, str]:
     condition, values = runs.of_task(key)
-    query = f"SELECT started_at, run_id FROM runs WHERE {condition} AND started_at {_LISTED}"
-    return dict(store.db.execute(query, (*values, _json(starts))).fetchall())
+    query = f"SELECT started_at, run_id FROM runs WHERE {condition} AND started_at {LISTED}"
+    return dict(store.db.execute(query, (*values, as_json(starts))).fetchall())
 
 
 def clear(store: Store, key: TaskKey) -> None:
@@ -164,7 +153,7 @@ def measured(store: Store, key: TaskKey, last_runs: int) -> list[tuple[str, str]
 
 def tally(store: Store, run_ids: Sequence[str], sign: int = 1) -> None:
     """Count stored runs into the rollups, or with a sign of -1 out of them."""
-    _tally(store, f"run_id {_LISTED}", (_json(run_ids),), sign)
+    _tally(store, f"run_id {LISTED}", (as_json(run_ids),), sign)
 
 
 def _tally(store: Store, condition: str, values: Sequence[object], sign: int) -> None:
@@ -200,131 +189,5 @@ def run_counts(store: Store, key: TaskKey | None) -> dict[TaskKey, int]:
     }
 
 
-# Anomalies
-
-
-def add_anomalies(store: Store, anomalies: Iterable[Anomaly]) -> int:
-    """Store those that are new and whose run is stored, and return how many they were."""
-    statement = f"""INSERT OR IGNORE INTO memory_anomalies
-        (run_seq, project, started_at, resolved, details, {",".join(_ANOMALY_FIELDS)})
-        SELECT seq, project, started_at, ?, ?, {runs.marks(_ANOMALY_FIELDS)} FROM runs WHERE run_id = ?"""
-    rows = [
-        (a.resolved, _json(a.details), *(getattr(a, name) for name in _ANOMALY_FIELDS), a.run_id) for a in anomalies
-    ]
-    return store.db.executemany(statement, rows).rowcount if rows else 0
-
-
-def reword(store: Store, anomaly: Anomaly) -> None:
-    store.db.execute("UPDATE memory_anomalies SET message = ? WHERE id = ?", (anomaly.message, anomaly.id))
-
-
-def drop_anomalies(store: Store, seqs: Sequence[int]) -> None:
-    store.db.execute(f"DELETE FROM memory_anomalies WHERE run_seq {_LISTED} AND kind <> 'missed_run'", (_json(seqs),))
-
-
-def set_resolved(store: Store, ids: Sequence[str], resolved: bool) -> None:
-    if ids:
-        store.db.execute(f"UPDATE memory_anomalies SET resolved = ? WHERE id {_LISTED}", (resolved, _json(ids)))
-
-
-def anomalies(
-    store: Store, key: TaskKey | None, severities: Sequence[Severity], *, acknowledged: bool, limit: int
-) -> list[Anomaly]:
-    """Newest first. With `acknowledged`, those are included."""
-    condition, values = _of_task(key)
-    condition += f" AND a.severity {_LISTED}" + ("" if acknowledged else f" AND NOT {_ACKNOWLEDGED}")
-    return _anomalies(store, condition, *values, _json(severities), limit=limit)
-
-
-def open_anomalies(store: Store, key: TaskKey | None = None) -> list[Anomaly]:
-    condition, values = _of_task(key)
-    return _anomalies(store, f"{condition} AND NOT a.resolved AND NOT {_RESOLVED} AND NOT {_ACKNOWLEDGED}", *values)
-
-
-def anomalies_of_runs(store: Store, run_ids: Sequence[str]) -> list[Anomaly]:
-    return _anomalies(store, f"a.run_seq IN (SELECT seq FROM runs WHERE run_id {_LISTED})", _json(run_ids))
-
-
-def count_anomalies(store: Store, run_ids: Sequence[str]) -> int:
-    query = f"SELECT count(*) FROM memory_anomalies WHERE run_seq IN (SELECT seq FROM runs WHERE run_id {_LISTED})"
-    return int(store.db.execute(query, (_json(run_ids),)).fetchone()[0])
-
-
-def anomalies_with_id(store: Store, part: str, key: TaskKey | None) -> list[Anomaly]:
-    """Up to two of those whose id contains `part`, which is enough to tell whether it is unique."""
-    condition, values = _of_task(key)
-    return _anomalies(store, f"{condition} AND instr(a.id, ?)", *values, part, limit=2)
-
-
-def _of_task(key: TaskKey | None) -> tuple[str, tuple[str, ...]]:
-    return ("a.task = ? AND a.project = ?", (key.task, key.project or "")) if key else ("TRUE", ())
-
-
-def _anomalies(store: Store, condition: str, *values: object, limit: int = 0) -> list[Anomaly]:
-    query = f"""SELECT a.project, r.run_id, a.started_at, a.details, {_ACKNOWLEDGED}, {_RESOLVED},
-        {",".join(f"a.{name}" for name in _ANOMALY_FIELDS)}
-        FROM memory_anomalies a CROSS JOIN runs r ON r.seq = a.run_seq
-        WHERE {condition} ORDER BY a.started_at DESC, a.task, a.step, a.id LIMIT ?"""
-    return [_anomaly(row) for row in store.db.execute(query, (*values, limit or -1)).fetchall()]
-
-
-def _anomaly(row: Sequence[Any]) -> Anomaly:
-    project, run_id, started_at, details, acknowledged, resolved, *plain = row
-    return Anomaly(
-        project=project or None,
-        run_id=run_id,
-        started_at=from_ms(started_at),
-        details=msgspec.json.decode(details),
-        acknowledged=bool(acknowledged),
-        resolved=bool(resolved),
-        **dict(zip(_ANOMALY_FIELDS, plain, strict=True)),
-    )
-
-
-# Rotation. A run that a note cites is never offered.
-
-
-def expired(store: Store, cutoff: int) -> list[Run]:
-    """A page of the old runs that have not been looked at yet."""
-    clause = f"INDEXED BY runs_untrimmed WHERE NOT trimmed AND started_at < ? AND NOT {_CITED}"
-    return runs.select(store, f"{clause} ORDER BY started_at LIMIT {runs.PAGE}", cutoff)
-
-
-def displaced(store: Store, key: TaskKey, cutoff: int, keep: int) -> list[Run]:
-    """A page of a task's old runs that are not among its last `keep`."""
-    condition, values = runs.of_task(key)
-    query = f"SELECT started_at, seq FROM runs WHERE {condition} ORDER BY started_at DESC, seq DESC LIMIT 1 OFFSET ?"
-    if not (newest := store.db.execute(query, (*values, keep)).fetchone()):
-        return []
-    clause = f"WHERE {condition} AND (started_at, seq) <= (?, ?) AND NOT {_CITED} ORDER BY started_at LIMIT {runs.PAGE}"
-    return runs.select(store, clause, *values, *min(newest, (cutoff, 0)))
-
-
-def latest_task_with_old_runs(store: Store, cutoff: int) -> TaskKey | None:
-    """The task of the run that arrived last, if that run may have displaced one."""
-    query = """SELECT project, task FROM runs last WHERE seq = (SELECT max(seq) FROM runs)
-        AND EXISTS (SELECT 1 FROM runs WHERE task = last.task AND project = last.project AND started_at < ?)"""
-    row = store.db.execute(query, (cutoff,)).fetchone()
-    return TaskKey(row[0] or None, row[1]) if row else None
-
-
-def count_displaced(store: Store, key: TaskKey, cutoff: int, keep: int) -> int:
-    condition, values = runs.of_task(key)
-    query = f"SELECT count(*), total(started_at < ?) FROM runs WHERE {condition}"
-    count, old = store.db.execute(query, (cutoff, *values)).fetchone()
-    return max(0, int(min(old, count - keep)))
-
-
-def trim(store: Store, run_ids: Sequence[str]) -> None:
-    """Remove the runs' output, and every quotation of it."""
-    seqs = f"(SELECT seq FROM runs WHERE run_id {_LISTED})"
-    for statement in (
-        f"UPDATE steps SET output_tail = '', log = NULL WHERE run_seq IN {seqs}",
-        f"UPDATE memory_anomalies SET details = '[]' WHERE run_seq IN {seqs}",
-        f"UPDATE runs SET output = '', hints = '[]', has_folder = 0, trimmed = 1 WHERE seq IN {seqs}",
-    ):
-        store.db.execute(statement, (_json(run_ids),))
-
-
-def _json(value: object) -> str:
+def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()

@@ -12,6 +12,7 @@ from workflow_memory.app.anomalies import list_anomalies
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.cli import output
 from workflow_memory.cli.arguments import add_json, add_limit, add_task
+from workflow_memory.cli.tables import Cell, show_table
 from workflow_memory.core.records import SEVERITIES, Anomaly
 from workflow_memory.core.times import format_instant
 
@@ -35,8 +36,7 @@ def main(args: Namespace, workspace: Workspace) -> int:
     if args.json:
         output.show_json(anomalies)
     elif anomalies:
-        for anomaly in anomalies:
-            _show(anomaly)
+        show_table(["ID", "RUN STARTED", "SEVERITY", "STATE", "TASK~"], map(_row, anomalies), map(_story, anomalies))
         if len(found) > len(anomalies):
             output.say((f"These are the newest {args.limit}; --limit 0 lists all.", "dim"))
     else:
@@ -44,17 +44,17 @@ def main(args: Namespace, workspace: Workspace) -> int:
     return 0
 
 
-def _show(anomaly: Anomaly) -> None:
-    """Two lines rather than a table's row, because the message is what matters and must not be cut."""
+def _row(anomaly: Anomaly) -> list[Cell]:
     state = "acknowledged" if anomaly.acknowledged else "resolved" if anomaly.resolved else "open"
-    output.show(
-        (f"{anomaly.id}  ", "dim"),
-        f"{format_instant(anomaly.started_at)}  ",
-        (f"{anomaly.severity:<10}", output.COLOURS[anomaly.severity]),
-        f"{anomaly.kind:<18}",
-        (f"{state:<14}", "bold" if state == "open" else "dim"),
+    return [
+        (anomaly.id, "dim"),
+        format_instant(anomaly.started_at),
+        (anomaly.severity, output.COLOURS[anomaly.severity]),
+        (state, "bold" if state == "open" else "dim"),
         anomaly.task,
-    )
-    output.show(f"  {anomaly.message}")
-    for line in anomaly.details:
-        output.show((f"    {line}", "dim"))
+    ]
+
+
+def _story(anomaly: Anomaly) -> list[output.Piece]:
+    """It stands under the row, because the message is what matters and must not be cut."""
+    return [f"{anomaly.kind}: {anomaly.message}", *((f"  {line}", "dim") for line in anomaly.details)]

@@ -5,7 +5,9 @@ Examples:
   workflow memory baseline backup/db --json
 """
 
+import shutil
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from itertools import groupby
 
 from workflow_memory.app.baselines import Baseline, task_baselines
@@ -17,7 +19,7 @@ from workflow_memory.core.charts import sparkline
 from workflow_memory.memory.quantities import format_metric
 from workflow_memory.memory.series import DURATION, MIN_HISTORY
 
-SHOWN_VALUES = 16
+WIDE = 100  # columns, from which there is room for the p95 and a longer sparkline
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,18 +38,22 @@ def main(args: Namespace, workspace: Workspace) -> int:
     for place, ((scope, variant), rows) in enumerate(groupby(baselines, lambda row: (row.scope, row.variant))):
         if title := " ".join(filter(None, [scope if several_scopes else "", variant])):
             output.show("\n" if place else "", (title, "cyan"))
-        show_table(["STEP~", "METRIC~", ">RUNS", ">MEDIAN", ">MAD", ">MIN", ">P95", ">MAX", "RECENT"], map(_row, rows))
+        _show(rows)
     return 0
 
 
-def _row(baseline: Baseline) -> list[Cell]:
-    figures = (baseline.median, baseline.mad, baseline.min, baseline.p95, baseline.max)
+def _show(baselines: Iterable[Baseline]) -> None:
+    is_wide = shutil.get_terminal_size((WIDE, 0)).columns >= WIDE
+    figures = ["median", "mad", "min", "p95", "max"] if is_wide else ["median", "mad", "min", "max"]
+    headers = ["STEP~", "METRIC~", ">RUNS", *(f">{name.upper()}" for name in figures), "RECENT"]
+    show_table(headers, (_row(baseline, figures, 20 if is_wide else 10) for baseline in baselines))
+
+
+def _row(baseline: Baseline, figures: list[str], latest: int) -> list[Cell]:
     return [
         baseline.step or ("(whole run)", "bold"),
         "duration" if baseline.metric == DURATION else baseline.metric,
-        str(baseline.count),
-        *(format_metric(figure, baseline.metric) for figure in figures),
-        (f"learning, {baseline.count} of {MIN_HISTORY}", "dim")
-        if baseline.learning
-        else sparkline(baseline.values[-SHOWN_VALUES:]),
+        f"{baseline.count} of {MIN_HISTORY}" if baseline.learning else str(baseline.count),
+        *(format_metric(getattr(baseline, name), baseline.metric) for name in figures),
+        ("learning", "dim") if baseline.learning else sparkline(baseline.values[-latest:]),
     ]

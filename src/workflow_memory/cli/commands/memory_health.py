@@ -30,21 +30,22 @@ def main(args: Namespace, workspace: Workspace) -> int:
         output.show_json(healths)
     elif healths:
         names = Counter(health.task for health in healths)
-        rows = [row for health in healths for row in _rows(health, is_unique=names[health.task] == 1)]
-        show_table(["TASK~", ">SCORE", ">RUNS", ">PASSED", "RECENT", "WHY~"], rows)
+        rows = [_row(health, is_unique=names[health.task] == 1) for health in healths]
+        show_table(["TASK~", ">SCORE", ">RUNS", ">PASSED", "RECENT"], rows, map(_reasons, healths))
     else:
         output.say("No runs yet.")
     return 0
 
 
-def _rows(health: Health, *, is_unique: bool) -> list[list[Cell]]:
+def _row(health: Health, *, is_unique: bool) -> list[Cell]:
     name = health.task if is_unique or not health.project else f"{health.task} ({health.project})"
     colour: output.Colour = "green" if health.score >= GOOD else "yellow" if health.score >= FAIR else "red"
     passed = "" if health.success_rate is None else f"{health.success_rate:.0%}"
     recent: Cell = [(mark, "red") if mark == "x" else mark for mark in sparkline(health.recent_ms, "x")]
-    first, *others = health.reasons
-    indent: list[Cell] = [None] * 5
-    return [
-        [name, (str(health.score), colour), f"{health.runs:,}", passed, recent, first],
-        *([*indent, reason] for reason in others),
-    ]
+    return [name, (str(health.score), colour), f"{health.runs:,}", passed, recent]
+
+
+def _reasons(health: Health) -> list[output.Piece]:
+    """A task with nothing against it takes one line."""
+    is_fine = health.success_rate == 1 and not (health.open_anomalies or health.learning)
+    return [] if is_fine else [(reason, "dim") for reason in health.reasons]

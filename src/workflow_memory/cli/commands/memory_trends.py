@@ -16,8 +16,7 @@ from workflow_memory.cli.arguments import add_json, add_task, count
 from workflow_memory.cli.tables import Cell, show_table
 from workflow_memory.core.charts import bar_chart
 from workflow_memory.core.text import counted
-from workflow_memory.memory.quantities import format_metric
-from workflow_memory.memory.series import DURATION
+from workflow_memory.memory.quantities import format_metric, metric_name
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -46,7 +45,7 @@ def main(args: Namespace, workspace: Workspace) -> int:
 
 
 def _chart(trend: Trend) -> None:
-    subject = "duration" if trend.metric == DURATION else trend.metric
+    subject = metric_name(trend.metric)
     step = f" of step '{trend.step}'" if trend.step else ""
     output.show((f"{trend.task}: median {subject}{step}, by {trend.period}", "bold"))
     ends = (str(trend.points[0].period), str(trend.points[-1].period))

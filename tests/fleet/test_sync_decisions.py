@@ -116,7 +116,8 @@ def test_other_hosts_are_judged_as_of_the_last_sync(fleet):
     laptop.sync()
     ledger.advance(laptop.workspace.store, "synced_at", to_ms(now() - timedelta(hours=49.5)))
     verdict = check(laptop.workspace)
-    assert (verdict.status, verdict.caveat) == ("ok", "other hosts are judged as of the last `workflow sync`, 2d ago")
+    assert verdict.status == "ok"
+    assert verdict.caveats == ["other hosts are judged as of the last `workflow sync`, 2d ago"]
     laptop.sync()
     assert check(laptop.workspace).status == "warning"
 

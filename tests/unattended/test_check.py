@@ -1,11 +1,17 @@
+import os
+from datetime import timedelta
+
 import pytest
-from past import remember
+from past import past_run, remember
 from scratch import wait_for
 
 from workflow_memory.app.analysis import recompute
 from workflow_memory.app.anomalies import acknowledge, list_anomalies
 from workflow_memory.app.check import check
 from workflow_memory.app.history import pending_runs
+from workflow_memory.core.ids import short_id
+from workflow_memory.core.times import now
+from workflow_memory.store.folders import RunFolder
 
 HOUR_MS = 3_600_000
 
@@ -35,9 +41,18 @@ def test_check_exits_as_a_nagios_plugin(home, workspace):
 
 def test_its_own_errors_are_unknown_rather_than_findings(home):
     home.call("check", "--bogus", status=3)
-    home.state.mkdir()
+    home.configure("[notify")
+    assert "config.toml:1" in home.call("check", status=3).stdout
+    home.configure("")
+    home.state.mkdir(exist_ok=True)
     (home.state / "history.db").write_text("not a database, " * 100)
     assert home.call("check", status=3).stdout.startswith("WORKFLOW UNKNOWN - ")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_report_that_cannot_be_written_is_unknown(home):
+    with open("/dev/full", "w") as full:
+        assert home.call("check", stdout=full, status=3).stderr == "error: No space left on device\n"
 
 
 def test_info_does_not_trip_it(home, workspace):
@@ -73,10 +88,10 @@ def test_the_limit_counts_from_the_end_of_the_last_run(workspace):
     assert not missed(workspace)
 
 
-@pytest.mark.parametrize(("then", "now", "count"), [(None, "2h", 1), (HOUR_MS, "7d", 0), (HOUR_MS, None, 0)])
-def test_the_file_as_it_is_now_sets_the_limit(home, workspace, then, now, count):
+@pytest.mark.parametrize(("then", "since", "count"), [(None, "2h", 1), (HOUR_MS, "7d", 0), (HOUR_MS, None, 0)])
+def test_the_file_as_it_is_now_sets_the_limit(home, workspace, then, since, count):
     remember(workspace, [5], origin="run", overdue_ms=then)
-    home.define("backup", {"steps": ["true"]} | ({"overdue": now} if now else {}))
+    home.define("backup", {"steps": ["true"]} | ({"overdue": since} if since else {}))
     assert len(missed(workspace)) == count
 
 
@@ -128,3 +143,40 @@ def test_a_host_that_joins_a_pool_has_not_gone_silent(workspace):
     assert missed(workspace)
     remember(workspace, [0.5], pool="web", overdue_ms=HOUR_MS)
     assert not missed(workspace)
+
+
+def test_raising_the_limit_ends_a_missed_run_wherever_check_is_called(home, workspace):
+    project = home.repository()
+
+    def with_limit(limit):
+        home.define("backup", {"overdue": limit, "steps": ["true"]}, folder=project / ".workflow")
+        return [anomaly.id for anomaly in check(workspace).anomalies]
+
+    with_limit("1ms")
+    home.call("run", "backup", cwd=project)
+    [raised] = with_limit("1ms")
+    assert with_limit("7d") == []
+    assert with_limit("2ms") == [raised]
+
+
+def test_a_run_that_hangs_does_not_keep_a_rhythm_alive(workspace):
+    remember(workspace, range(6, 100))
+    hanging = RunFolder(workspace.store, past_run(workspace, 5, status="running"))
+    [message] = missed(workspace)
+    hanging.release(recorded=True)
+    assert message.endswith("a later run has not ended")
+
+
+def test_a_called_task_is_missed_through_its_caller(workspace):
+    for caller in remember(workspace, range(5, 20), "outer"):
+        remember(workspace, [(now() - caller.started_at) / timedelta(hours=1)], "inner", parent_run_id=caller.run_id)
+    assert [anomaly.task for anomaly in check(workspace).anomalies] == ["outer"]
+
+
+def test_it_says_what_it_cannot_watch(home, workspace):
+    home.define("new", {"overdue": "1h", "steps": ["true"]})
+    [ahead] = remember(workspace, [-24], "backup")
+    assert home.call("check").stdout.splitlines()[1:] == [
+        "note: 'new' is not watched until its first run",
+        f"note: 'backup' is not watched while its run {short_id(ahead.run_id)} lies in the future",
+    ]

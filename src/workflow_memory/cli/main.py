@@ -15,7 +15,8 @@ from workflow_memory.core.errors import InvalidInput
 from workflow_memory.core.places import find_places
 
 JOBS = ("run", "exec")  # on the clock, and they catch up by themselves
-_STATELESS = ("schema", "completions", "shell init", "validate", "doctor")
+# These read no history, or else report a broken config or store in their own way.
+_UNPREPARED = ("schema", "completions", "shell init", "validate", "doctor", "check")
 
 
 def main(argv: list[str]) -> int:
@@ -30,14 +31,23 @@ def main(argv: list[str]) -> int:
         status = _dispatch(command, arguments) if command in COMMANDS else _without_command(command, arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try to flush again on its way out
         return 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception as error:
         output.error(explain(error, find_places().state))
         return 3 if command == "check" else getattr(error, "exit_status", 1)  # Nagios reads 1 and 2 as findings
+    finally:
+        _finish_stdout()
     return status
+
+
+def _finish_stdout() -> None:
+    """What a closed pipe or a full disk refuses is dropped, or Python would try again on its way out."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _dispatch(command: str, arguments: list[str]) -> int:
@@ -47,10 +57,10 @@ def _dispatch(command: str, arguments: list[str]) -> int:
     with closing(Workspace(output.warn)) as workspace:
         if command in JOBS:
             workspace.tolerate_broken_config()
-        elif command not in _STATELESS:
+        elif command not in _UNPREPARED:
             _catch_up(workspace)
         status: int = module_of(command).main(args, workspace)
-        if sys.stderr.isatty() and command not in _STATELESS:
+        if sys.stderr.isatty() and command not in _UNPREPARED:
             from workflow_memory.cli.mention import mention_new_suggestion
 
             with Safeguard(workspace.places.state)(None):

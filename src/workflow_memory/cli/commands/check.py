@@ -49,8 +49,8 @@ def _report(verdict: Verdict) -> None:
         severity = (f"[{anomaly.severity}]", output.COLOURS[anomaly.severity])
         task = anomaly.task + (f" of {anomaly.project}" if anomaly.project else "")
         output.show(severity, " ", _text(f"{task}: {anomaly.kind}: {anomaly.message}"), (f" (id {anomaly.id})", "dim"))
-    if verdict.caveat:
-        output.show((f"note: {verdict.caveat}", "dim"))
+    for caveat in verdict.caveats:
+        output.show((f"note: {_text(caveat)}", "dim"))
 
 
 def _summary(verdict: Verdict) -> str:

@@ -14,7 +14,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from past import remember
 from scratch import WORKFLOW, wait_for
+
+from workflow_memory.app.repair import Repair, find_damage, repair
+from workflow_memory.store import decisions, salvage
+from workflow_memory.store import runs as stored
+from workflow_memory.store.journal import Decision
 
 JOB = 'echo out; echo report > "$WORKFLOW_RUN_FOLDER/reports/r"; exit 5'
 
@@ -115,6 +121,55 @@ def test_repair_salvages_imported_runs_and_says_what_it_could_not(home):
     report = home.json("doctor", "--repair")
     assert "could not be read" in report["lost"][0]
     assert 2900 < len(run_ids(home)) < 3000
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "UPDATE runs SET variables = '{' WHERE seq = 1",
+        "UPDATE runs SET status = 'succ?ss' WHERE seq = 1",
+        "UPDATE steps SET output_tail = CAST(x'ff' AS TEXT)",
+        "UPDATE decisions SET body = '{'",
+        "UPDATE memory_baselines SET memory = x'c1'",
+        "DROP TABLE alerts_told",
+        "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = CAST(x'ff' AS TEXT), name = CAST(x'ff' AS TEXT)",
+    ],
+)
+def test_damage_inside_sound_pages_is_found_and_repaired(home, workspace, harm):
+    run = home.json("exec", "--name", "t", "--", "echo", "walrus")
+    decisions.decide(workspace.store, [Decision(kind="ack", subject="a1")])
+    workspace.store.db.executescript(harm)
+    workspace.close()
+    assert "aside" in repair(workspace).done[0]
+    assert find_damage(workspace.store) is None
+    assert stored.get(workspace.store, run["run_id"]).steps[0].output_tail == "walrus\n"
+    assert decisions.find(workspace.store, "ack", "a1")
+
+
+def test_a_repair_that_was_cut_short_is_completed_by_the_next(home, workspace):
+    remember(workspace, [3, 2, 1])
+    salvage.set_aside(workspace.store)
+    assert "not salvaged" in home.call("doctor", status=1).stdout
+    assert repair(workspace).done[0] == "recovered 3 runs from the damaged database"
+    assert repair(workspace) == Repair()
+
+
+def test_repair_says_what_a_deleted_database_took_with_it(home, workspace):
+    home.call("exec", "--", "true")
+    (home.state / "history.db").unlink()
+    assert "runs with no folder" in repair(workspace).lost[0]
+
+
+@pytest.mark.parametrize("name", ["runs", "index"])
+def test_doctor_finds_what_keeps_a_run_from_its_folder_or_the_index(home, name):
+    home.state.mkdir()
+    (home.state / name).mkdir(0o500)
+    command = [*without_privileges(), WORKFLOW, "doctor"]
+    done = subprocess.run(command, env=home.env, cwd=home.cwd, text=True, capture_output=True)
+    assert f"{name} cannot be written" in done.stdout
+    (home.state / name).rmdir()
+    (home.state / name).touch()
+    assert f"{name} is not a folder" in home.call("doctor", status=1).stdout
 
 
 def test_damaged_folders_and_journal_lines_break_no_command_and_are_mended(home):

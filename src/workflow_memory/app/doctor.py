@@ -16,16 +16,18 @@ from workflow_memory.app.hook_status import hook_status
 from workflow_memory.app.index_status import index_status
 from workflow_memory.app.intake import take_in
 from workflow_memory.app.planning import model_problem
-from workflow_memory.app.repair import find_strays, unshared_decisions
+from workflow_memory.app.repair import find_damage, find_strays, unshared_decisions
 from workflow_memory.app.sync import server_status
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.config import PlannerConfig, load_config
 from workflow_memory.core.errors import FileMistake, MissingExtra
 from workflow_memory.core.text import counted
 from workflow_memory.core.times import format_ago
-from workflow_memory.store import runs, salvage
+from workflow_memory.store import journal, runs, salvage
 
 LOW_SPACE_BYTES = 20 * 1024 * 1024
+LOCK_SECONDS = 3.0  # each check waits this long for a locked database; jobs hold it for milliseconds
+_IS_FOLDER = {"runs": True, "pending": True, "index": True, "history.db": False, journal.FILE_NAME: False}
 _REPAIR = "run `workflow doctor --repair`"
 
 State = Literal["ok", "off", "fault"]  # what is off is optional, and not set up
@@ -51,6 +53,7 @@ def examine(workspace: Workspace) -> list[Finding]:
         "sync": _sync,
     }
     findings: list[Finding] = []
+    workspace.store.wait_at_most(LOCK_SECONDS)
     for name, check in checks.items():
         try:
             for result in check(workspace):
@@ -89,15 +92,14 @@ def _workflows(workspace: Workspace) -> Iterator[_Result]:
 
 def _store(workspace: Workspace) -> Iterator[_Result]:
     store = workspace.store
-    if unwritable := [path for path in (store.folder(), store.path) if path.exists() and not os.access(path, os.W_OK)]:
-        yield (
-            "fault",
-            f"{unwritable[0]} cannot be written",
-            "mend its permissions, or set WORKFLOW_HOME to another place",
-        )
+    paths = [store.folder(), *store.root.iterdir(), *store.root.glob("index/*")]  # one `sudo` leaves them to root
+    if unwritable := [path for path in paths if not os.access(path, os.R_OK | os.W_OK) and path.exists()]:
+        yield "fault", f"{unwritable[0]} cannot be written", f"mend the owner and the mode of all in {store.root}"
+    elif in_the_way := [path for path in paths[1:] if _IS_FOLDER.get(path.name, path.is_dir()) != path.is_dir()]:
+        yield "fault", f"{in_the_way[0]} is {'' if in_the_way[0].is_dir() else 'not '}a folder", "move it away"
     elif (free := shutil.disk_usage(store.root).free) < LOW_SPACE_BYTES:
         yield "fault", f"only {free // 1024:,} KB are free for {store.root}", "free some, or lower log_retention_days"
-    elif damage := salvage.damage(store):
+    elif damage := find_damage(store):
         yield "fault", f"{store.path} is damaged: {damage}", _REPAIR
     elif disagreements := list(_disagreements(workspace)):
         yield "fault", "; ".join(disagreements), _REPAIR
@@ -115,6 +117,7 @@ def _disagreements(workspace: Workspace) -> Iterator[str]:
         (only_journalled, "decision", "missing from the database"),
         (only_stored, "decision", "missing from the journal"),
         (damaged_lines, "damaged line", "in the journal"),
+        (salvage.unread_wrecks(workspace.store), "damaged database", "set aside but not salvaged"),
     ):
         if found:
             yield f"{counted(len(found), noun)} {trouble}"

@@ -14,8 +14,14 @@ from workflow_memory.app.purge import was_purged
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Run
 from workflow_memory.core.text import counted
+from workflow_memory.memory import anomaly_table, tables
 from workflow_memory.store import decisions, folders, journal, runs, salvage
 from workflow_memory.store.database import Store
+
+_MAY_BE_MISSING = (
+    "shell commands and runs with no folder (imported, pulled or rotated) may be missing; "
+    "`shell import`, `memory import` and `sync` bring back what they can"
+)
 
 
 class Repair(Struct):
@@ -54,20 +60,25 @@ def unshared_decisions(store: Store) -> tuple[list[journal.Decision], list[journ
     )
 
 
+def find_damage(store: Store) -> str | None:
+    return salvage.damage(store, lambda: (tables.memories(store, None), anomaly_table.still_open(store)))
+
+
 def repair(workspace: Workspace) -> Repair:
     store, report = workspace.store, Repair()
-    wreck = None
-    if damage := salvage.damage(store):
-        wreck = salvage.set_aside(store)
-        report.done.append(f"set the damaged database ({damage}) aside as {wreck}")
+    if damage := find_damage(store):
+        report.done.append(f"set the damaged database ({damage}) aside as {salvage.set_aside(store)}")
         if restored := decisions.select(store, "TRUE"):
             report.done.append(f"recovered {_decisions(len(restored))} from the journal")
     _reconcile_journal(workspace, report)
     take_in(workspace)
     strays = find_strays(store)
     _recover(workspace, strays.unstored, "their folders", report)
-    if wreck:
-        _salvage(workspace, wreck, report)
+    whole = [_salvage(workspace, wreck, report) for wreck in salvage.unread_wrecks(store)]
+    if not all(whole):
+        report.lost.append(f"part of the damaged database could not be read, so {_MAY_BE_MISSING}")
+    elif strays.unstored and not whole:
+        report.lost.append(f"if the database was emptied or replaced, {_MAY_BE_MISSING}")
     _mend_folders(store, strays.damaged, report)
     apply_forgetting(workspace)
     if index_status(workspace).state not in ("fresh", "unavailable"):
@@ -96,8 +107,8 @@ def _recover(workspace: Workspace, found: Iterable[Run], source: str, report: Re
         report.done.append(f"recovered {counted(len(recovered), 'run')} from {source}")
 
 
-def _salvage(workspace: Workspace, path: Path, report: Repair) -> None:
-    """Imported, pulled and rotated runs have no folder, and typed commands are nowhere else either."""
+def _salvage(workspace: Workspace, path: Path, report: Repair) -> bool:
+    """Returns whether all of it could be read."""
     store = workspace.store
     with closing(salvage.Wreck(store.root, path)) as wreck:
         decisions.decide(store, wreck.decisions())
@@ -105,11 +116,8 @@ def _salvage(workspace: Workspace, path: Path, report: Repair) -> None:
         if commands := wreck.copy_table("shell_commands", store):
             wreck.copy_table("shell_bookmarks", store)  # or the next import would repeat them
             report.done.append(f"recovered {counted(commands, 'shell command')} from the damaged database")
-    if not wreck.complete:
-        report.lost.append(
-            "part of the damaged database could not be read, so shell commands and runs with no folder (imported, "
-            "pulled or rotated) may be missing; `shell import`, `memory import` and `sync` bring back what they can"
-        )
+    salvage.mark_read(path)
+    return wreck.complete
 
 
 def _mend_folders(store: Store, damaged: list[Path], report: Repair) -> None:

@@ -1,7 +1,6 @@
 """The values of an imported row, in their usual spellings. What could mean two things is refused, never guessed."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from workflow_memory.core.errors import InvalidInput
@@ -76,7 +75,7 @@ def read_instant(value: object) -> datetime:
         raise _mistake("started_at", value, "is not a time; write it as 2026-03-01T02:00:00Z") from None
     if not FIRST_YEAR <= instant.year <= LAST_YEAR:
         raise _mistake("started_at", value, f"is not between {FIRST_YEAR} and {LAST_YEAR}")
-    return instant if instant.tzinfo is UTC and not instant.microsecond else from_ms(to_ms(instant))
+    return instant if instant.tzinfo is UTC and not instant.microsecond % 1000 else from_ms(to_ms(instant))
 
 
 def _since_1970(text: str) -> datetime:
@@ -90,8 +89,13 @@ def _since_1970(text: str) -> datetime:
 
 
 def _written(text: str) -> datetime:
-    with suppress(ValueError):
+    try:
         return datetime.fromisoformat(text)
+    except ValueError:
+        return _loosely_written(text)
+
+
+def _loosely_written(text: str) -> datetime:
     clock = re.search(_CLOCK, text) if len(text) < 100 else None
     day = _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip() if clock else text[:100])
     if not clock:

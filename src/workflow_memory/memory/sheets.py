@@ -61,17 +61,18 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
 
 def _csv_rows(path: Path, text: str, required: Collection[str]) -> Iterator[tuple[int, Row]]:
     lines = io.StringIO(text)
-    above, delimiter, names = _header(path, lines, required)
+    above, delimiter, header = _header(path, lines, required)
+    names = [field_name(cell) for cell in header]
     csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = above + 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells[len(names) :])):
+            if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
                 cause = f"has {counted(len(cells), 'cell')} under {counted(len(names), 'column')}"
                 raise FileMistake(path, number, f"{cause}; put a value that holds '{delimiter}' in quotes")
             row = {name: _unguarded(cell) for name, cell in zip(names, cells, strict=False) if cell.strip()}
-            if row and not _is_furniture(cells, names):
+            if row and not _is_furniture(cells, header):
                 yield number, row
             number = above + reader.line_num + 1
     except csv.Error as error:
@@ -79,7 +80,7 @@ def _csv_rows(path: Path, text: str, required: Collection[str]) -> Iterator[tupl
 
 
 def _header(path: Path, lines: io.StringIO, required: Collection[str]) -> tuple[int, str, list[str]]:
-    """Its line, the delimiter and the columns' names."""
+    """Its line, the delimiter and its cells."""
     closest: tuple[int, int, list[str]] = (0, 1, [])
     for number in range(1, HEADER_WITHIN_LINES + 1):
         line = lines.readline()[:100_000]
@@ -89,7 +90,7 @@ def _header(path: Path, lines: io.StringIO, required: Collection[str]) -> tuple[
             if (found := sum(name in names for name in required)) == len(required):
                 if twice := next((name for name in required if names.count(name) > 1), None):
                     raise FileMistake(path, number, f"has two columns named '{twice}'")
-                return number, delimiter, names
+                return number, delimiter, cells
             if found > closest[0]:
                 closest = (found, number, names)
     _, number, names = closest
@@ -98,13 +99,9 @@ def _header(path: Path, lines: io.StringIO, required: Collection[str]) -> tuple[
     raise FileMistake(path, number, f"the header needs {', '.join(required)}, but has no column '{missing}'{near}")
 
 
-def _is_furniture(cells: list[str], names: list[str]) -> bool:
-    """A comment, or the header again where files were joined."""
-    if len(cells) == 1:
-        return cells[0].startswith("#")
-    return cells[0].lstrip("\ufeff")[:1].lower() == names[0][:1] and all(
-        field_name(cell) == name for cell, name in zip(cells, names, strict=False)
-    )
+def _is_furniture(cells: list[str], header: list[str]) -> bool:
+    """A comment, or the header again where files were joined, perhaps after a BOM."""
+    return cells[0].startswith("#") if len(cells) == 1 else cells[1:] == header[1:]
 
 
 def _unguarded(cell: str) -> str:

@@ -4,6 +4,7 @@ from contextlib import closing
 from past import remember
 
 from workflow_memory.app.note_filing import file_note
+from workflow_memory.app.short_term import MANY_TASKS
 
 
 def define(home, *tasks):
@@ -64,6 +65,15 @@ async def test_runs_and_files_from_elsewhere_appear(home, opened):
         await user.sees("echo in-written")
 
 
+async def test_many_tasks_get_their_health_after_the_first_screen(home, workspace, opened):
+    define(home, *(f"task-{number:03}" for number in range(MANY_TASKS + 1)))
+    remember(workspace, [1], "task-000")
+    async with opened() as user:
+        await user.sees("201 tasks", "● 100")
+        await user.press("G")
+        await user.sees("· task-200", "in-task-200")
+
+
 async def test_what_was_browsed_needs_no_database(home, workspace, opened):
     define(home, "alpha", "beta")
     remember(workspace, range(1, 7), "beta")
@@ -87,6 +97,15 @@ async def test_the_first_screen_shows_three_ways_to_start(opened):
         await user.sees("plan from an intent", "acknowledge", "search past runs", "○ less")
 
 
+async def test_no_color_leaves_the_terminals_own_colours(home, opened, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    define(home, "alpha")
+    async with opened() as user:
+        await user.sees("echo in-alpha")
+        styles = {segment.style for row in user.rows for segment in row if segment.style}
+        assert all(not colour or colour.is_default for style in styles for colour in (style.color, style.bgcolor))
+
+
 async def test_a_broken_file_is_listed_with_its_mistake(home, opened):
     home.define("bad", "steps:\n  - cmd: ls\n    tmeout: 3\n")
     async with opened((200, 24)) as user:
@@ -94,6 +113,12 @@ async def test_a_broken_file_is_listed_with_its_mistake(home, opened):
         await user.press("r")
         await user.until(lambda: user.screen.count("'tmeout'") == 2)
         assert user.app.live is None
+
+
+async def test_a_broken_config_is_explained(home, opened):
+    home.configure("keep_last_runs = [")
+    async with opened((200, 24)) as user:
+        await user.sees("config.toml", "going on without this file", "No workflows yet")
 
 
 async def test_a_corrupt_database_is_explained_and_tasks_still_run(home, opened):

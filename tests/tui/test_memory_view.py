@@ -23,15 +23,15 @@ async def test_health_baselines_and_marked_trends(workspace, opened):
             assert "▲" in user.row_with("└─")
 
 
-async def test_each_step_and_metric_has_a_chart(home, opened):
+async def test_each_step_and_metric_has_a_chart_however_many_there_are(home, opened):
     step = {"id": "count", "cmd": "echo 1234 rows", "outputs": [{"name": "rows", "pattern": r"(\d+) rows"}]}
-    home.define("report", {"steps": [step]})
+    home.define("report", {"steps": [step, *["true"] * 20]})
     home.call("run", "report")
     async with opened() as user:
         user.type("Mj")
         await user.sees("Trend: count, by run")
         user.type("j")
-        await user.sees("Trend: count · rows, by run", "234 ┤")
+        await user.sees("Trend: count · rows, by run", "234 ┤", "Anomalies")
 
 
 async def test_a_key_acknowledges_one_anomaly_and_another_all(workspace, opened):

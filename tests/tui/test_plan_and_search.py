@@ -1,3 +1,4 @@
+from endpoint import dead_port
 from textual import events
 
 from workflow_memory.app.history import list_runs
@@ -58,3 +59,13 @@ async def test_a_note_is_filed_and_an_empty_one_refused(home, opened):
         await user.sees("Filed the note")
         await user.sees("• Needs the VPN")
     assert [note["text"] for note in home.json("memory", "list")] == ["Needs the VPN"]
+
+
+async def test_a_model_that_never_answers_does_not_hold_the_app(opened, monkeypatch):
+    with dead_port(hangs=True) as port:
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{port}")
+        async with opened() as user:
+            user.type("pdo something\n")
+            await user.sees("Asking ")
+            await user.press("escape")
+            await user.sees("No workflows yet")

@@ -61,6 +61,19 @@ def test_ctrl_c_cancels_the_run_and_then_quits(home):
     assert finish(child) == 0
 
 
+def test_ctrl_c_after_quitting_kills_a_step_that_ignores_signals(home):
+    home.define("deaf", {"steps": ["trap '' INT TERM; echo $$ > pid; echo started-$?; sleep 600"]})
+    child = opened(home)
+    child.send("r\r")
+    child.expect_exact("started-0")
+    child.send("qqy")
+    child.expect_exact("stopping 'deaf'")
+    child.sendintr()
+    assert finish(child) == 128 + signal.SIGINT
+    assert "Traceback" not in child.before
+    assert not is_alive(pid_in(home.cwd / "pid"))
+
+
 def test_an_interactive_step_gets_the_terminal_and_gives_it_back(home):
     ask = 'test -t 0 && test -t 1 && read -p "name-$?: " name && echo "$name" > name'
     home.define("ask", {"steps": [{"cmd": ask, "interactive": True}]})

@@ -22,7 +22,9 @@ async def test_the_form_gives_variables_and_the_goal_to_the_run(home, workspace,
         await user.press("tab", "tab")
         user.type("be polite\n")
         await user.sees("✓ success in", "no anomalies")
-        await user.press("escape")
+        await user.press("r")
+        await user.sees("Run greet", "│ $(id) all", "│ be polite")
+        await user.press("escape", "escape")
         await user.sees("✓ greet", "be polite")
     assert (home.cwd / "said").read_text() == "hello $(id) all\n"
     assert last_run(workspace).goal == "be polite"

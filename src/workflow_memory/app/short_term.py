@@ -20,9 +20,10 @@ from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.definitions.catalog import Summary
 from workflow_memory.memory.tables import Period
-from workflow_memory.store import folders
+from workflow_memory.store import folders, runs
 
 RECENT_RUNS = 30  # more than a tall terminal shows
+MANY_TASKS = 200  # scoring more would noticeably hold up the first screen
 
 _Stamp = tuple[tuple[int, ...], set[str]]
 
@@ -46,31 +47,33 @@ class Details(Struct):
 class ShortTermMemory:
     """One moment's view. Every task's state is read at once; the rest on first use, and then kept."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, hurried: bool = False) -> None:
+        """If it is `hurried` and there are many tasks, their health is left to `refreshed`."""
         self._stamp = _stamp(workspace)  # first, so that a change during the reading is noticed next time
         self._details: dict[TaskKey, Details] = {}
         self._learned: dict[TaskKey, Learned] = {}
         self._bars: dict[tuple[object, ...], list[Bar]] = {}
         self._going: list[Run] = []
-        healths: list[Health] = []
         guard = Safeguard(workspace.places.state)
         with guard("Runs cannot be shown"):
-            self._going, healths = take_in(workspace), task_health(workspace)
-        self.problem = guard.warning()
-        listed = [(each, None) for each in defined_tasks(workspace)] if self.problem else list_tasks(workspace)
+            self._going = take_in(workspace)
+            runs.latest(workspace.store, None, 1)  # shows whether they can be read
+        listed = [(each, None) for each in defined_tasks(workspace)] if guard.warning() else list_tasks(workspace)
         self._files = {summary.task: summary for summary, _ in listed if summary.path}
         self.tasks = {key_of(summary): TaskState(summary, run, None) for summary, run in listed}
         self._add_going(workspace)
-        for health in healths:
-            if state := self.tasks.get(TaskKey(health.project, health.task)):
-                state.health = health
+        self._is_scored = False
+        if not (guard.warning() or (hurried and len(listed) > MANY_TASKS)):
+            with guard("Health cannot be shown"):
+                self._add_health(workspace)
+        self.problem = guard.warning()
 
     def refreshed(self, workspace: Workspace) -> "ShortTermMemory":
         """Itself, unless the database, a workflow file or the set of runs that are going has changed."""
         with Safeguard(workspace.places.state)(None):
             take_in(workspace)  # a run that was killed changes nothing by itself
         files = {summary.task: summary for summary in defined_tasks(workspace)}
-        is_current = not self.problem and (_stamp(workspace), files) == (self._stamp, self._files)
+        is_current = self._is_scored and (_stamp(workspace), files) == (self._stamp, self._files)
         return self if is_current else ShortTermMemory(workspace)
 
     def details(self, workspace: Workspace, key: TaskKey) -> Details:
@@ -99,6 +102,12 @@ class ShortTermMemory:
             about = (workspace, self.learned(workspace, key), baseline)
             self._bars[chart] = bars_by_period(*about, period) if period else bars_by_run(*about)
         return self._bars[chart]
+
+    def _add_health(self, workspace: Workspace) -> None:
+        for health in task_health(workspace):
+            if state := self.tasks.get(TaskKey(health.project, health.task)):
+                state.health = health
+        self._is_scored = True
 
     def _add_going(self, workspace: Workspace) -> None:
         for run in self._going:

@@ -10,7 +10,6 @@ from typing import ClassVar, TypeVar
 
 from textual import work
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.notifications import SeverityLevel
 
 from workflow_memory.app.faults import explain
@@ -36,14 +35,8 @@ POLL_SECONDS = 1.0  # for runs made elsewhere, and files that were edited
 BUSY_SECONDS = 0.3  # the screen stands still while it waits for a locked database
 
 
-class Warned(Message):
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self.text = text
-
-
 class _ConfirmQuit(Confirm):
-    pass
+    """Quitting again while this is asked does not wait for the answer."""
 
 
 class WorkflowApp(TypeAhead):
@@ -57,15 +50,15 @@ class WorkflowApp(TypeAhead):
     ]
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)  # or NO_COLOR would paint it black on black
         self.register_theme(look.THEME)
         self.theme, self.animation_level = look.THEME.name, "none"
         self.config_problems: list[str] = []
         self.workspace = Workspace(self.config_problems.append)
         self.workspace.tolerate_broken_config()
-        self.workspace.warn = self._warn
+        self.workspace.warn = lambda text: self.tell(text, "warning")
         self.workspace.store.wait_at_most(BUSY_SECONDS)
-        self.memory = ShortTermMemory(self.workspace)
+        self.memory = ShortTermMemory(self.workspace, hurried=True)
         self.suggestions: list[Suggestion] = []
         self.live: LiveRun | None = None
         self.stop = Stop()  # requested by a signal
@@ -81,6 +74,9 @@ class WorkflowApp(TypeAhead):
         return self._home
 
     def on_mount(self) -> None:
+        self.app_resume_signal.subscribe(self, lambda _: self.refresh(layout=True))  # after Ctrl-Z
+
+    def on_ready(self) -> None:
         self._watch_for_news()
 
     def on_unmount(self) -> None:
@@ -126,6 +122,7 @@ class WorkflowApp(TypeAhead):
         self._go_home()
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        """Safe from any thread."""
         self.notify(visible(text), severity=severity, markup=False, timeout=4 if severity == "information" else 10)
 
     @contextmanager
@@ -138,8 +135,8 @@ class WorkflowApp(TypeAhead):
             show(message) if show else self.tell(message, "error")
 
     def start_run(self, task: Task, request: Request) -> None:
-        self.live = LiveRun(task, pane_size(self.size), self.post_message)
-        self.live.start(self.workspace, request)
+        self.live = LiveRun(task, request, pane_size(self.size), self.post_message)
+        self.live.start(self.workspace)
         self.show_run()
 
     def show_run(self) -> None:
@@ -170,9 +167,6 @@ class WorkflowApp(TypeAhead):
             yield
         self.stop.ignores_ctrl_c = False
 
-    def on_warned(self, warned: Warned) -> None:
-        self.tell(warned.text, "warning")
-
     async def action_interrupt(self) -> None:
         """Ctrl-C stops the run that is being watched, as it would in a shell. Anywhere else it quits."""
         if self.running and isinstance(self.screen, RunScreen | Checkpoint):
@@ -181,7 +175,6 @@ class WorkflowApp(TypeAhead):
             await self.action_quit()
 
     async def action_quit(self) -> None:
-        """Asked twice, it does not wait for the answer."""
         if self.running and not isinstance(self.screen, _ConfirmQuit):
             self.push_screen(_ConfirmQuit(f"'{self.running.task.name}' is still running. Stop it and quit?", self.exit))
         else:
@@ -190,9 +183,9 @@ class WorkflowApp(TypeAhead):
     @work
     async def _watch_for_news(self) -> None:
         while True:
-            await asyncio.sleep(POLL_SECONDS)
             with self.explaining(lambda _: None):  # the next look may succeed, and a lasting fault is on the screen
                 await self.refresh_memory()
+            await asyncio.sleep(POLL_SECONDS)
 
     def _go_home(self) -> None:
         while len(self.screen_stack) > 1:
@@ -202,9 +195,6 @@ class WorkflowApp(TypeAhead):
         for screen in self.screen_stack:
             if isinstance(screen, Page) and screen.is_mounted:
                 screen.post_message(Page.Outdated())
-
-    def _warn(self, text: str) -> None:
-        self.post_message(Warned(text))
 
     def _handle_exception(self, error: Exception) -> None:
         """A bug goes to the command's error boundary. Textual would print it with every local, secrets included."""

@@ -59,8 +59,8 @@ class TerminalWanted(Message):
 class LiveRun:
     """Output and progress are not messages: a screen looks at them when it draws, however fast they come."""
 
-    def __init__(self, task: Task, pane: tuple[int, int], post: Callable[[Message], object]) -> None:
-        self.task, self.stop, self.output = task, Stop(), Scrollback()
+    def __init__(self, task: Task, request: Request, pane: tuple[int, int], post: Callable[[Message], object]) -> None:
+        self.task, self.request, self.stop, self.output = task, request, Stop(), Scrollback()
         self.wiring = Wiring(person=True, pane=pane)
         self.steps: list[StepState] = []
         self.run: Run | None = None
@@ -74,9 +74,9 @@ class LiveRun:
         self._latest_step = ""
         self._abandoned = False
 
-    def start(self, workspace: Workspace, request: Request) -> None:
+    def start(self, workspace: Workspace) -> None:
         """The thread is no daemon, so that the run is recorded however the app ends."""
-        threading.Thread(target=self._carry_out, args=(workspace.fork(), request), name="run").start()
+        threading.Thread(target=self._carry_out, args=(workspace.fork(),), name="run").start()
 
     def abandon(self) -> None:
         """The app is closing: stop, and let cleanup steps wait for nobody."""
@@ -117,11 +117,11 @@ class LiveRun:
         finally:
             wanted.returned.set()
 
-    def _carry_out(self, workspace: Workspace, request: Request) -> None:
+    def _carry_out(self, workspace: Workspace) -> None:
         try:
             with closing(workspace):
                 workspace.tolerate_broken_config(quietly=True)  # it may have changed since the app was opened
-                self.report = run_task(workspace, self.task, request, self, self.stop)
+                self.report = run_task(workspace, self.task, self.request, self, self.stop)
         except KeyboardInterrupt:
             self.error = "it was cancelled"
         except Exception as error:

@@ -13,8 +13,8 @@ _PATIENCE_SECONDS = 1.0  # a widget that is removed meanwhile never answers
 class TypeAhead(App[None]):
     """An app that takes each key once the one before it has had its effect."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, ansi_color: bool) -> None:
+        super().__init__(ansi_color=ansi_color)
         self._typed: asyncio.Queue[events.Event] = asyncio.Queue()
 
     def on_mount(self) -> None:

@@ -143,10 +143,12 @@ class Home(Page):
         details = memory.details(self.app.workspace, state.key) if state and state.key in memory.tasks else Details()
         self.query_one("#task").border_title = look.text(state.summary.task if state else "")
         self.show("#steps", _about(state, details, self.app.workspace.cwd) if state else None)
-        self._runs.empty = "" if memory.problem else "None yet."
-        self._runs.show(details.runs)
+        is_known = state and not memory.problem
+        self._runs.empty = "None yet." if is_known else ""
+        is_browsed = self.focused is self._runs
+        self._runs.show(details.runs, details.runs[0].run_id if details.runs and not is_browsed else None)
         notes = look.paragraphs(map(look.hint, reversed(details.notes)))
-        self.show("#notes", notes or look.text(("None yet; n files one." if state else "", "dim")))
+        self.show("#notes", notes or look.text(("None yet; n files one." if is_known else "", "dim")))
 
     @on(Rows.Chosen)
     def _open_chosen(self, event: Rows.Chosen) -> None:

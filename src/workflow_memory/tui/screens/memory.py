@@ -53,7 +53,7 @@ class MemoryScreen(Page):
         self._chart = Chart()
 
     def body(self) -> ComposeResult:
-        yield panel(Prose(Static(id="reasons"), id="health", can_focus=False), "Health")
+        yield panel(Prose(Static(id="reasons"), id="health"), "Health")
         with panel(Vertical(id="usual"), "Baselines"):
             yield Static(id="columns")
             yield self._baselines
@@ -68,7 +68,9 @@ class MemoryScreen(Page):
         learned = self.app.memory.learned(self.app.workspace, self._key)
         self.query_one("#health").border_title = _score(learned.health)
         self.show("#reasons", look.paragraphs(look.hanging(("• ", "dim"), each) for each in learned.health.reasons))
-        self._baselines.show(_by_series(learned.baselines))
+        baselines = _by_series(learned.baselines)
+        self._baselines.show(baselines)
+        self.query_one("#usual").styles.height = max(1, len(baselines)) + 3  # with the headings and the border
         self._anomalies.show(learned.anomalies)
         self.call_after_refresh(self.on_resize)
 
@@ -130,7 +132,9 @@ def _baseline_row(baseline: Baseline, width: int) -> Text:
     figures = [format_metric(getattr(baseline, figure), baseline.metric) for figure in _FIGURES]
     count = f"{baseline.count}/{MIN_HISTORY}" if baseline.learning else str(baseline.count)
     recent = ("learning", "dim") if baseline.learning else (sparkline(baseline.values[-_RECENT_CELLS:]), "cyan")
-    return _columns(_name(baseline), [count, *figures], look.text(recent), width)
+    is_of_a_step = baseline.step and baseline.metric != DURATION  # it stands under its step's duration
+    name = f"  {baseline.metric}" if is_of_a_step else _name(baseline)
+    return _columns(name, [count, *figures], look.text(recent), width)
 
 
 def _columns(name: str, cells: list[str], recent: Text, width: int) -> Text:

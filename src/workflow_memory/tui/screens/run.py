@@ -13,6 +13,7 @@ from textual.geometry import Size
 from textual.widgets import Static
 
 from workflow_memory.app.run import Report
+from workflow_memory.app.tasks import find_runnable
 from workflow_memory.core.times import elapsed_ms, format_duration
 from workflow_memory.tui import look
 from workflow_memory.tui.live import Asking, LiveRun, StepState
@@ -24,6 +25,7 @@ from workflow_memory.tui.widgets.rows import Rows
 
 FRAME_SECONDS = 0.1
 _BAR_CELLS = 12
+_TALL_ROWS = 32  # on fewer, the findings take the hints' place, or no output would be left
 _OVERDUE = 1.5  # times the usual duration; less is noise
 _AFTERWARDS = ("run", "why", "memory", "logs", "note")
 
@@ -90,6 +92,15 @@ class RunScreen(Page):
         took = format_duration(elapsed_ms(live.started))
         return look.text(look.status("running"), f" for {took}{expected} · {done} of {len(own)} steps done")
 
+    def action_run(self) -> None:
+        """With the same answers. The file is read again, unless these were a plan's own commands."""
+        from workflow_memory.tui.screens.run_form import offer_run
+
+        task, request = self._live.task, self._live.request
+        with self.app.explaining():
+            task = task if request.origin == "plan" else find_runnable(self.app.workspace, task.name)
+            offer_run(self.app, task, request)
+
     def action_cancel(self) -> None:
         self._live.stop.request()
 
@@ -101,14 +112,16 @@ class RunScreen(Page):
     def _draw_frame(self) -> None:
         live, ended = self._live, self._live.ended.is_set()  # read first: the last output precedes the end
         self._output.extend(live.output.take(), live.output.unfinished())
-        self.query_one("#outcome", Static).update(self.outcome(), layout=ended)
+        self.query_one("#outcome", Static).set_class(bool(live.error), "whole").update(self.outcome(), layout=ended)
         begun = [(state.run_id, state.id) for state in live.steps if state.started]
         stage = (len(live.steps), begun, bool(live.asking), ended)
         self._steps.show(list(live.steps), begun[-1] if begun and stage != self._stage else None)
         if stage != self._stage:
             self._stage = stage
-            self._show_aside("#hints", look.paragraphs(map(look.hint, live.run.hints if live.run else ())))
-            self._show_aside("#findings", _findings(live.report) if live.report else None)
+            findings = _findings(live.report) if live.report else None
+            hints = live.run.hints if live.run and not (findings and self.size.height < _TALL_ROWS) else []
+            self._show_aside("#hints", look.paragraphs(map(look.hint, hints)))
+            self._show_aside("#findings", findings)
             self.refresh_bindings()
         if live.asking and live.asking is not self._asked and self.is_active:
             self.action_answer()

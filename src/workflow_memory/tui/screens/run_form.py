@@ -95,4 +95,4 @@ class RunForm(Dialog):
 
     def _values(self) -> dict[str, str]:
         typed = {field.variable.name: field.answer for field in self.query(Field)}
-        return self._request.variables | {name: value for name, value in typed.items() if value is not None}
+        return {name: value for name, value in typed.items() if value is not None}

@@ -103,6 +103,9 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         if self._items:
             self.post_message(self.Chosen(self))
 
+    def on_resize(self) -> None:
+        self._reveal()
+
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         for place, (row, _) in enumerate(self._items):

@@ -15,14 +15,15 @@ from rich.terminal_theme import TerminalTheme
 
 from workflow_memory.tui.app import WorkflowApp
 
-SIZE = (118, 30)
+SIZE = (132, 30)
 WORKFLOW = Path(sys.executable).with_name("workflow")
+ANSI = ("181a21", "f07178", "8cd082", "ecc46e", "6ea8fe", "cc96f0", "60ccd6", "d6dae2")  # black to white
+COLOURS = [tuple(bytes.fromhex(colour)) for colour in ANSI]
 PALETTE = TerminalTheme(
-    (24, 26, 33),
-    (214, 218, 226),
-    [(24, 26, 33), (240, 113, 120), (140, 208, 130), (236, 196, 110)]  # noqa: RUF005 - black to yellow, blue to white
-    + [(110, 168, 254), (204, 150, 240), (96, 204, 214), (214, 218, 226)],
-    [(84, 92, 110), *[(214, 218, 226)] * 7],
+    COLOURS[0],
+    COLOURS[-1],
+    COLOURS,
+    [(84, 92, 110), *COLOURS[1:]],
 )
 WORKFLOWS = {
     "backup/db": """\
@@ -45,7 +46,7 @@ steps:
 }
 HABITS = [
     ["git add -A", "git commit -m 'Change {n}'", "git push"],
-    ["git fetch --all --prune", "git log --oneline main..origin/main > incoming.txt", "git gc --auto"],
+    ["git fetch --all --prune", "git gc --auto"],
 ]
 
 
@@ -63,11 +64,13 @@ def set_up(root):
         path.write_text(text)
     (project / "dump").write_text('#!/bin/sh\nsleep "${WAIT:-0.3}"; seq "${ROWS:-90000}"\n')
     (project / "dump").chmod(0o755)
+    os.environ.pop("WORKFLOW_SYNC_URL", None)  # these runs belong in nobody's shared history
     os.environ.update(WORKFLOW_HOME=str(root / "home"), GIT_CEILING_DIRECTORIES=str(root))
     os.chdir(project)
     subprocess.run(["git", "init", "-q"], check=True)
-    for number in range(14):
-        workflow("run", "backup/db", ROWS=str(90_000 + 400 * number), WAIT="4" if number == 11 else "0.3")
+    for number in range(12):
+        workflow("run", "backup/db", ROWS=str(90_000 + 400 * (number % 3)))
+    workflow("run", "backup/db", "--goal", "before the price update")
     for task in [*["lint", "test", "backup/uploads"] * 5, "deploy/staging"]:
         workflow("run", task)
     workflow("exec", "--name", "cron/tidy", "--", "find", ".", "-name", "*.tmp")
@@ -81,21 +84,30 @@ def set_up(root):
     workflow("run", "catch-up")
 
 
-def picture(app, palette=PALETTE):
+def picture(app):
     """An SVG that refers to no remote font."""
     console = Console(width=app.size.width, file=io.StringIO(), force_terminal=True, record=True)
     console.print(app.screen._compositor.render_update(full=True, screen_stack=app._background_screens))
-    svg = console.export_svg(title="workflow", theme=palette, unique_id="workflow")
+    svg = console.export_svg(title="workflow", theme=PALETTE, unique_id="workflow")
     svg = re.sub(r"\s*(@font-face \{.*?\}|<!--.*?-->)", "", svg, flags=re.DOTALL)
+    svg = svg.replace("<text ", '<text xml:space="preserve" ')  # or some viewers drop leading spaces
+    svg = svg.replace("font-size: 20px", "font-size: 20.26px")  # at which these fonts fill Rich's cells
     return svg.replace("Fira Code, monospace", "Menlo, 'DejaVu Sans Mono', Consolas, monospace")
 
 
 async def take():
+    """The last run is made from the app, and is slow, so that the footer has an anomaly to report."""
+    os.environ["WAIT"] = "4"
     app = WorkflowApp()
     async with app.run_test(size=SIZE) as pilot:
         await app.refresh_suggestions()
-        await app.screen.reveal("backup/db")
-        await pilot.pause()
+        app.screen.select("backup/db")
+        await pilot.press("r", "enter")
+        while not (app.live and app.live.ended.is_set()):
+            await pilot.pause(0.1)
+        await pilot.press("escape")
+        await app.refresh_memory()
+        await pilot.pause(0.5)
         return picture(app)
 
 

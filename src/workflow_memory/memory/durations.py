@@ -2,8 +2,8 @@
 
 from workflow_memory.core.times import format_duration
 from workflow_memory.memory.bands import FOLD_RUNS, INFO_Z, WARNING_Z, is_repeat, severity_of
-from workflow_memory.memory.guards import FEW_RUNS_WIDENING, MIN_RATIO, least_excess, warning_level
-from workflow_memory.memory.robust import MAD_PER_SIGMA, log_mad, mad, median, textbook_spread
+from workflow_memory.memory.guards import MIN_RATIO, warning_level
+from workflow_memory.memory.robust import MAD_PER_SIGMA, mad, median, textbook_spread
 from workflow_memory.memory.series import DURATION, MIN_HISTORY, Finding, Track
 from workflow_memory.memory.shifts import follow_level
 
@@ -20,26 +20,25 @@ def judge_duration(track: Track, ms: float, started_at: int, *, guarded: bool) -
     else:
         usual = median(track.values)
         spread = textbook_spread(track.values, usual) or 1  # all alike: one millisecond is the resolution
-        finding = _spike(ms, usual, spread) or _too_fast(ms, usual, min(track.values))
+        finding = _spike(ms, usual, spread) or _too_fast(ms, usual, track.values)
         track.add(ms)
     track.whole_seconds = 0 if ms % 1000 else track.whole_seconds + 1
     return finding
 
 
 def _guarded(track: Track, ms: float, started_at: int) -> Finding | None:
-    ordered = sorted(track.values)
-    usual, least_ms = median(ordered), least_excess(track)
-    log_sigma = log_mad(ordered, usual) / MAD_PER_SIGMA * (1 + FEW_RUNS_WIDENING / len(ordered))
-    finding = _guarded_spike(track, ms, ordered, usual, log_sigma) if ms > usual else _too_fast(ms, usual, ordered[0])
+    usual = median(track.values)
+    finding = _guarded_spike(track, ms, usual) if ms > usual else _too_fast(ms, usual, track.values)
     track.add(ms)
-    shift = follow_level(track, started_at, usual, log_sigma, least_ms)
+    shift = follow_level(track, started_at, usual)
     return shift if shift and not shift.is_repeat else finding or shift
 
 
-def _guarded_spike(track: Track, ms: float, ordered: list[float], usual: float, log_sigma: float) -> Finding | None:
+def _guarded_spike(track: Track, ms: float, usual: float) -> Finding | None:
     if ms - usual <= usual * (MIN_RATIO - 1) * INFO_Z / WARNING_Z:
         return None  # most runs end here, below every band whatever the other guards say
-    level = warning_level(track, ms, ordered, usual, log_sigma)
+    ordered = sorted(track.values)
+    level = warning_level(track, ms, ordered, usual)
     if finding := _spike(ms, usual, max((level - usual) / WARNING_Z, mad(ordered, usual) / MAD_PER_SIGMA)):
         finding.is_repeat = is_repeat(track, finding.severity, ms)
         return finding
@@ -60,11 +59,11 @@ def _spike(ms: float, usual: float, spread: float) -> Finding | None:
     )
 
 
-def _too_fast(ms: float, usual: float, fastest: float) -> Finding | None:
+def _too_fast(ms: float, usual: float, earlier: list[float]) -> Finding | None:
     """One that is no faster than an earlier one is not news, but it is no normal run either."""
     if ms >= usual * TOO_FAST_OF_MEDIAN or usual - ms < TOO_FAST_BY_MS:
         return None
     message = f"succeeded in only {format_duration(ms)} (baseline {format_duration(usual)}); did it do its work?"
     finding = Finding(kind="too_fast", severity="warning", message=message, metric=DURATION, value=ms, baseline=usual)
-    finding.is_repeat = ms >= fastest * TOO_FAST_OF_MINIMUM
+    finding.is_repeat = ms >= min(earlier) * TOO_FAST_OF_MINIMUM
     return finding

@@ -2,6 +2,7 @@
 
 from math import exp
 
+from workflow_memory.memory.robust import MAD_PER_SIGMA, log_mad
 from workflow_memory.memory.series import WINDOW, Track
 
 MIN_RATIO = 1.4  # to the median, and to the run before: less is rarely worth anyone's time, however steady the job
@@ -20,10 +21,14 @@ def least_excess(track: Track) -> float:
     return MIN_EXCESS_COARSE_MS if track.whole_seconds >= len(track.values) else MIN_EXCESS_MS
 
 
-def warning_level(track: Track, ms: float, ordered: list[float], usual: float, log_sigma: float) -> float:
+def log_sigma(ordered: list[float], usual: float) -> float:
+    return log_mad(ordered, usual) / MAD_PER_SIGMA * (1 + FEW_RUNS_WIDENING / len(ordered))
+
+
+def warning_level(track: Track, ms: float, ordered: list[float], usual: float) -> float:
     """`ordered` is the track's window, sorted, and `ms` the duration that is being judged."""
     count = len(ordered)
-    scattered = usual * exp(LOG_SIGMAS * log_sigma)
+    scattered = usual * exp(LOG_SIGMAS * log_sigma(ordered, usual))
     seen = ordered[-2 if count >= ONE_OUTLIER_FROM else -1] * ABOVE_SLOWEST
     if count >= TWO_OUTLIERS_FROM:
         scattered = min(scattered, ordered[-1] * ABOVE_SLOWEST)  # fast runs widen the sigma too, but excuse no slow one

@@ -5,6 +5,7 @@ from math import log
 
 from workflow_memory.core.times import format_duration, from_ms
 from workflow_memory.memory.bands import FOLD_RUNS, WORSE
+from workflow_memory.memory.guards import least_excess, log_sigma
 from workflow_memory.memory.robust import median
 from workflow_memory.memory.series import DURATION, WINDOW, Cusum, Finding, Track
 
@@ -13,9 +14,10 @@ SLACK = 0.5  # sigmas of each run that are put down to noise
 LIMIT = 7  # with the clip and the slack, a slowdown takes five runs to confirm
 LIMIT_DOWN = 14  # and a speed-up ten: a few cached runs must not make the next ordinary one look slow
 MIN_RUNS = 5
-SIGMA_SHARE = 0.5  # of the sigma that guards single runs, which errs on the wide side
-FLANK = 0.8  # this quantile lies about one sigma out, and unlike the MAD it sees a second mode, such as cache misses
+FLANK = 0.8  # unlike the MAD, the distance to this quantile sees a second mode, such as cache misses
+FLANK_WIDENING = 1.19  # makes that one sigma of a normal distribution
 FLANK_FROM = 20  # runs
+SIGMA_SHARE = 0.8  # until then, of the sigma that guards single runs, which errs on the wide side
 SUSPECT_RUNS = 10  # at most, that are left out of the flank because they may be the shift itself
 MIN_SIGMA = 0.05  # or a very steady job would gather evidence from changes that nobody cares about
 MIN_CHANGE = 1.2
@@ -24,24 +26,24 @@ MILDER = 1.08  # a level this far below the spike that announced it is better ne
 SLOW_CREEP = 2  # the window follows a creep that is slow enough, so its median is also held against an old one
 
 
-def follow_level(track: Track, started_at: int, usual: float, log_sigma: float, least_ms: float) -> Finding | None:
+def follow_level(track: Track, started_at: int, usual: float) -> Finding | None:
     """Weigh the value that was just added. A slowdown is reported; a speed-up moves the baseline quietly."""
     distance = log((track.values[-1] + 1) / (usual + 1))
-    sigma = max(MIN_SIGMA, log_sigma * SIGMA_SHARE, _flank(track, usual, upper=distance > 0))
+    sigma = max(MIN_SIGMA, _sigma(track, usual, upper=distance > 0))
     step = max(-CLIP, min(CLIP, distance / sigma))
     for side, sign, limit in ((track.up, 1, LIMIT), (track.down, -1, LIMIT_DOWN)):
-        if _gather(side, sign * step, started_at, limit) and (shift := _confirm(track, side, sign, least_ms)):
+        if _gather(side, sign * step, started_at, limit) and (shift := _confirm(track, side, sign)):
             return _move(track, *shift)
-    return _slow_creep(track, started_at, usual, least_ms) if len(track.values) == WINDOW else None
+    return _slow_creep(track, started_at, usual) if len(track.values) == WINDOW else None
 
 
-def _flank(track: Track, usual: float, *, upper: bool) -> float:
-    """How far the earlier runs reach on one side of the median, on a log scale."""
+def _sigma(track: Track, usual: float, *, upper: bool) -> float:
+    """How far the earlier runs scatter on one side of the median, on a log scale."""
     if len(track.values) < FLANK_FROM:
-        return 0
+        return log_sigma(sorted(track.values[:-1]), usual) * SIGMA_SHARE
     suspects = min(len((track.up if upper else track.down).starts), SUSPECT_RUNS) + 1
     ordered = sorted(track.values[:-suspects], reverse=not upper)
-    reach = log((ordered[int(len(ordered) * FLANK)] + 1) / (usual + 1))
+    reach = log((ordered[int(len(ordered) * FLANK)] + 1) / (usual + 1)) * FLANK_WIDENING
     return reach if upper else -reach
 
 
@@ -52,14 +54,15 @@ def _gather(side: Cusum, step: float, started_at: int, limit: float) -> bool:
     return side.evidence == limit
 
 
-def _confirm(track: Track, side: Cusum, sign: int, least_ms: float) -> tuple[float, float, list[int]] | None:
+def _confirm(track: Track, side: Cusum, sign: int) -> tuple[float, float, list[int]] | None:
     """The old level, the new one, and the starts of the runs at the new one, if the change is large enough."""
     values = track.values
     count = _runs_since_change(values, min(len(side.starts), len(values) - 1), sign)
     old, new = median(values[:-count]), median(values[-count:])
     low, high = (old, new)[::sign]
     lasts = count >= MIN_RUNS and sign * (values[-1] - (old + new) / 2) > 0
-    return (old, new, side.starts[-count:]) if lasts and high >= max(low * MIN_CHANGE, low + least_ms) else None
+    matters = high >= max(low * MIN_CHANGE, low + least_excess(track))
+    return (old, new, side.starts[-count:]) if lasts and matters else None
 
 
 def _runs_since_change(values: list[float], count: int, sign: int) -> int:
@@ -85,8 +88,8 @@ def _move(track: Track, old: float, new: float, starts: list[int]) -> Finding | 
     return finding
 
 
-def _slow_creep(track: Track, started_at: int, usual: float, least_ms: float) -> Finding | None:
-    crept = track.settled and usual >= max(track.settled * SLOW_CREEP, track.settled + least_ms)
+def _slow_creep(track: Track, started_at: int, usual: float) -> Finding | None:
+    crept = 0 < track.settled * SLOW_CREEP <= usual and usual - track.settled >= least_excess(track)
     finding = _slowdown(track.settled, usual, track.settled_at) if crept else None
     if finding:
         track.since_shift = 0

@@ -158,13 +158,13 @@ def tally(store: Store, run_ids: Sequence[str], sign: int = 1) -> None:
 
 def _tally(store: Store, condition: str, values: Sequence[object], sign: int) -> None:
     day = f"started_at / {DAY_MS}"
-    for period, first_day in (("day", day), ("week", f"{day} - ({day} + 3) % 7")):  # 1970 began on a Thursday
-        statement = f"""INSERT INTO memory_trends (period, task, project, first_day, count, failures)
-            SELECT '{period}', task, project, {first_day}, {sign} * count(*),
-                {sign} * sum(status IN ('failed', 'timedout'))
-            FROM runs WHERE {condition} GROUP BY 2, 3, 4
-            ON CONFLICT DO UPDATE SET count = count + excluded.count, failures = failures + excluded.failures"""
-        store.db.execute(statement, values)
+    first_day = f"{day} - ({day} + 3) % days"  # 1970 began on a Thursday
+    statement = f"""INSERT INTO memory_trends (period, task, project, first_day, count, failures)
+        SELECT period, task, project, {first_day}, {sign} * count(*), {sign} * sum(status IN ('failed', 'timedout'))
+        FROM runs CROSS JOIN (SELECT 'day' AS period, 1 AS days UNION ALL SELECT 'week', 7)
+        WHERE {condition} GROUP BY 1, 2, 3, 4
+        ON CONFLICT DO UPDATE SET count = count + excluded.count, failures = failures + excluded.failures"""
+    store.db.execute(statement, values)
 
 
 def drop_empty_rollups(store: Store, key: TaskKey) -> None:

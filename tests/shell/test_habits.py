@@ -45,6 +45,25 @@ def test_a_rare_sequel_does_not_hide_a_daily_habit():
     assert found(*["build / ship"] * 30, *["build / ship / announce"] * 3)[0] == "build / ship"
 
 
+def test_a_step_that_is_common_everywhere_does_not_join_a_habit_by_chance():
+    tidying = [f"rm junk{number}" for number in range(20)]
+    assert found(*["build / ship"] * 5, *(f"build / ship / rm {name}" for name in "abc"), *tidying) == ["build / ship"]
+
+
+def test_a_step_is_repeated_in_a_habit_only_if_it_nearly_always_was():
+    assert found(*["make / make / run"] * 4, *["make / run"] * 3) == ["make / run"]
+    assert found(*["tex / bib / tex / tex"] * 3) == ["tex / bib / tex / tex"]
+
+
+def test_a_pair_is_offered_though_another_habit_counts_some_of_its_commands():
+    first, second, third = "configure --prefix /opt", "compile --release", "publish --everywhere"
+    sessions = [*[f"{first} / {second}"] * 9, f"{first} / {second} / {third}", *[f"{second} / {third}"] * 2]
+    assert [(each.label, each.count, each.keystrokes_saved) for each in habits(*sessions)] == [
+        ("configure → compile", 10, 10 * 36),
+        ("compile → publish", 3, 2 * 33),
+    ]
+
+
 def test_a_habit_has_any_length():
     session = " / ".join(f"tool{number}" for number in range(300))
     assert found(session, session, session) == [session]
@@ -92,6 +111,11 @@ def test_looking_around(command, looks):
         ('git tag @ / notify "released @"', 'git tag {{tag}} / notify "released {{tag}}"'),
         ("build --target=@ / scp out host:/srv/@", "build --target={{target}} / scp out host:/srv/{{target}}"),
         ("build --date @ / ship", "build --date {{date_value}} / ship"),
+        ("lpr @.c / lpr @.h", "lpr {{file}}.c / lpr {{file}}.h"),
+        ("rm @/*.o / make -C @", "rm {{dir}}/*.o / make -C {{dir}}"),
+        ("make / docker run app:@", "make / docker run app:{{tag}}"),
+        ("make / git commit -qam @", "make / git commit -qam {{message}}"),
+        ("make / echo $X@", "make / echo {{name}}"),
         ("mkdir @ / cd @ / git init", "mkdir {{dir}} / cd {{dir}} / git init"),
         ("python a.py @ / python b.py", "python a.py {{name}} / python b.py"),
         ("echo {{x}} @ / ship", 'echo {{"{{"}}x}} {{name}} / ship'),

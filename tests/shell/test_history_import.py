@@ -102,6 +102,26 @@ def test_a_file_without_times_may_be_trimmed_weeded_and_copied(load, workspace):
     assert "".join(stored(workspace)) == "abacadaef"
 
 
+def test_a_file_without_times_may_be_cut_inside_a_line_or_edited(load):
+    lines = [f"command {number}\n" for number in range(30)]
+    load("".join(lines))
+    lines[15] = "edited\n"
+    assert load("".join([*lines, "new\n"])[3:]).imported == 1
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r", b"  \n"])
+def test_other_line_endings_read_alike(load, workspace, kind, ending):
+    load(b"".join(written(kind, ["make", "ship"])).replace(b"\n", ending))
+    read = [(typed.command, typed.started_at.timestamp()) for typed in recent_commands(workspace, 0)]
+    assert read == [("ship", START + 1), ("make", START)]
+
+
+def test_a_json_array_is_not_taken_for_commands(load):
+    with pytest.raises(FileMistake, match="JSON array"):
+        load(json.dumps([{"command": "make"}], indent=2))
+
+
 def test_what_the_hook_recorded_is_not_imported_again(load, workspace):
     sql.insert(workspace.store, [("id", ShellCommand("make", "bash-1", started_at=from_ms(START * 1000 + 1002)))])
     assert load(b"".join(written("zsh", ["make", "other"]))).imported == 1

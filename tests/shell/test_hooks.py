@@ -179,9 +179,12 @@ def test_the_saved_hook_is_no_task_and_its_state_is_reported(home, shell, worksp
     assert home.json("list") == []
 
 
-def test_a_habit_typed_with_only_jobs_in_between_is_still_mentioned(home, shell):
+@pytest.mark.parametrize("taken_in", [False, True])
+def test_a_habit_typed_with_only_jobs_in_between_is_still_mentioned(home, shell, workspace, taken_in):
     for _ in range(3):
         shell("bash").type("mkdir -p out", "touch out/done")
+    if taken_in:  # as by a command from cron, which mentions nothing
+        take_in_spool(workspace)
 
     def mentioned():
         terminal = home.terminal("exec", "--", "true")

@@ -143,6 +143,38 @@ def test_source_and_assignments_reach_later_steps_which_still_stop_at_a_failure(
     assert home.call("run", "habit", status=1).stdout == "hello you\n"
 
 
+@pytest.mark.parametrize(
+    ("commands", "made", "is_one_script"),
+    [
+        (["cd sub && touch a", "touch b"], "sub/a sub/b", False),
+        (["pushd sub", "touch a", "popd", "touch b"], "b sub/a", False),
+        (["mkdir new", "cd $_", "touch a"], "new/a", True),
+        (["cd sub", "touch a", "eval true", "cd -", "touch b"], "b sub/a", True),
+    ],
+)
+def test_steps_run_where_they_were_typed(home, promoted, commands, made, is_one_script):
+    (home.cwd / "sub").mkdir()
+    assert ("cmd: |" in promoted(*commands)) == is_one_script
+    home.call("run", "habit")
+    assert sorted(str(path.relative_to(home.cwd)) for path in home.cwd.rglob("?")) == made.split()
+
+
+def test_plain_text_that_varies_inside_a_glob_or_quotes_stays_text(home, promoted):
+    (home.cwd / "a b").mkdir()
+    (home.cwd / "a b/x.o").touch()
+    assert "raw" not in promoted("echo @/*.o", 'printf %s "in @ of $HOME"')
+    assert home.call("run", "habit", "dir=a b").stdout == f"a b/x.o\nin a b of {home.root}"
+
+
+def test_the_task_and_its_steps_are_named_after_what_they_do(typed, workspace):
+    (suggestion,) = typed("export MODE=dev", "python manage.py migrate", "python manage.py test", "cd web && npm ci")
+    drafted = draft_for(workspace, suggestion)
+    assert (drafted.name, [step.id for step in drafted.spec.steps]) == (
+        "python-manage-npm-ci",
+        ["migrate", "test", "ci"],
+    )
+
+
 def test_a_redacted_secret_comes_from_the_environment(home, promoted):
     text = promoted(
         "export DB_PASS=hunter2-Zx9",

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from workflow_memory.app.spool import waiting_files
+from workflow_memory.app.spool import has_changed_since
 from workflow_memory.app.tasks import applies_here
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.shell import news
@@ -19,7 +19,7 @@ def take_new_suggestions(workspace: Workspace, *, hurried: bool) -> list[news.He
     state = workspace.places.state
     known = news.load(state)
     if hurried:
-        is_behind = bool(waiting_files(workspace))
+        is_behind = has_changed_since(workspace, known.searched_at)
     else:
         from workflow_memory.shell.sql import last_seq
 

@@ -44,7 +44,7 @@ def draft_for(workspace: Workspace, suggestion: Suggestion, *, personal: bool = 
         comments.append(f"Check: you ran this in {place}, which is not there now.")
     elif root and not start:
         comments.append("Check: you ran this in several of the project's folders, and the task runs in its root.")
-    return Draft(suggestion, _free_name(workspace, task_name([suggestion.label]), root), spec, comments, root)
+    return Draft(suggestion, _free_name(workspace, task_name(suggestion.steps), root), spec, comments, root)
 
 
 def path_for(workspace: Workspace, draft: Draft, name: str) -> Path:

@@ -90,7 +90,7 @@ def _read(path: Path, kind: str | None) -> tuple[str, Iterable[ShellCommand]]:
         raise FileMistake(path, None, f"cannot be read: {error.strerror}") from None
     if data.startswith((atuin.MAGIC, b"\x1f\x8b", b"\x7fELF", b"PK\x03\x04", b"\x89PNG")):
         raise FileMistake(path, None, f"is a binary file, not a {kind or 'shell'} history")
-    data = formats.without_bom(data)
+    data = formats.normalised(data)
     kind = kind or formats.guess_format(path, data)
     if kind == "fish" and data.strip() and b"- cmd: " not in data:
         raise FileMistake(path, 1, "is not a fish history: no line starts with '- cmd: '")

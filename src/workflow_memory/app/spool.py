@@ -20,6 +20,14 @@ def waiting_files(workspace: Workspace) -> list[str]:
         return []
 
 
+def has_changed_since(workspace: Workspace, seconds: float) -> bool:
+    """Whether commands are waiting, or were taken in after that time. It spares a run the database."""
+    try:
+        return spool_folder(workspace).stat().st_mtime > seconds or bool(waiting_files(workspace))
+    except OSError:
+        return False
+
+
 def take_in_spool(workspace: Workspace) -> None:
     """Store the spooled commands, redacted, and clear the spool. A file goes only once its commands are stored."""
     if not waiting_files(workspace):

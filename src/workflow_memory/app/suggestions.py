@@ -3,6 +3,7 @@
 import gc
 import os
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
@@ -85,10 +86,12 @@ def search(workspace: Workspace) -> list[Suggestion]:
 def search_in_background() -> None:
     """What the process that `app.mentions` leaves behind does."""
     os.nice(10)
-    workspace = Workspace(lambda _: None)
-    take_in_spool(workspace)
-    if sql.last_seq(workspace.store) != news.load(workspace.places.state).searched_through:
-        search(workspace)
+    with closing(Workspace(lambda _: None)) as workspace:
+        state = workspace.places.state
+        if state.is_dir():  # opening the store would make it again, had it been removed meanwhile
+            take_in_spool(workspace)
+            if sql.last_seq(workspace.store) != news.load(state).searched_through:
+                search(workspace)
 
 
 def _note_news(state: Path, suggestions: list[Suggestion], last_seq: int) -> None:

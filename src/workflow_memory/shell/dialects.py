@@ -14,7 +14,10 @@ _SYNTAX = """
     echo printf test true false exit exec command builtin wait kill let local alias type hash string math
 """
 BUILT_IN = {*_SYNTAX.split(), *_CHANGE_SHELL} - {"nvm", "module", "workon", "deactivate"}
-_ONLY_ZSH = re.compile(r"\*\*/|\$\{\(|[*?]\S*\(|\$\w|\$\{|\b(?:setopt|noglob|print|repeat)\b|\.zsh")
+# Among the differences, zsh does not split a variable's value into words.
+_ONLY_ZSH = re.compile(
+    r"\*\*/|[*?]\S*\(|\$(?!HOME\b|PWD\b|USER\b)\w|\$\{(?!\w+:\?\})|\b(?:setopt|noglob|print|repeat)\b|\.zsh"
+)
 _ONLY_FISH = re.compile(r"\*\*|\(|\$status\b|\$\w+\[|\{\$|\.fish\b|(?:^|[;\n])\s*(?:and|or|not|end|set|string|math)\b")
 
 
@@ -32,9 +35,12 @@ def shell_for(commands: list[str], typed_in: str | None) -> str | None:
         return FISH
     if typed_in == "zsh" and any(map(_ONLY_ZSH.search, commands)):
         return ZSH
-    words = {word for command in commands for word in split(command)}
-    nested = any("(" in word and re.search(r"[|;\n]", word) for word in words)
-    return BASH if nested or words & {*PIPES, ";", "\n", "source", "eval"} or _sources(commands) else None
+    programs = {words[place] for words in map(split, commands) for place in program_places(words)}
+    return BASH if programs & {"source", ".", "eval"} or any(map(has_pipe_or_list, commands)) else None
+
+
+def has_pipe_or_list(command: str) -> bool:
+    return any(word in (*PIPES, ";", "\n") or ("(" in word and re.search(r"[|;\n]", word)) for word in split(command))
 
 
 def fitted(command: str, variables: list[Variable], shell: str | None) -> str:
@@ -52,7 +58,7 @@ def fitted(command: str, variables: list[Variable], shell: str | None) -> str:
 
 def changes_shell(words: list[str]) -> bool:
     """Whether later commands in the same shell could tell that this one ran."""
-    if "activate" in words[1:2] or "&" in words or words[0].endswith("()") or "()" in words:
+    if "activate" in words[1:2] or words[0].endswith("()") or "()" in words:
         return True
     if any(words[place] in _CHANGE_SHELL for place in program_places(words)):
         return True
@@ -67,7 +73,3 @@ def only_passes_on_secrets(words: list[str], secrets: list[str]) -> bool:
     """`export TOKEN=$TOKEN` does nothing."""
     same = {form for name in secrets for form in (f'{name}="${{{name}:?}}"', f'{name}="${name}"')}
     return words[0] == "export" and len(words) > 1 and same.issuperset(words[1:])
-
-
-def _sources(commands: list[str]) -> bool:
-    return any(words[place] == "." for words in map(split, commands) for place in program_places(words))

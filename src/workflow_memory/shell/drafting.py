@@ -4,28 +4,29 @@ Typed commands share one shell, and steps do not. So a `cd` becomes `workdir` an
 the first command that changes the shell in any other way, such as `source`, the rest are one step.
 """
 
-import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from workflow_memory.core.text import counted, one_line
 from workflow_memory.definitions.spec import StepSpec, VariableSpec, WorkflowSpec
 from workflow_memory.shell import dialects
-from workflow_memory.shell.looking import is_move
+from workflow_memory.shell.looking import GOING_BACK
 from workflow_memory.shell.naming import step_ids
 from workflow_memory.shell.records import Suggestion, Variable
 from workflow_memory.shell.secrets import with_secrets_named
-from workflow_memory.shell.templates import literal
-from workflow_memory.shell.words import SEPARATORS, is_assignment, program_places, split
+from workflow_memory.shell.surroundings import Directories, destination, exported, joined
+from workflow_memory.shell.words import SEPARATORS, program_places, spans, split
 
-_PLACEHOLDER = r"\{\{[\w-]+\}\}"
+_OF_THE_LAST_COMMAND = re.compile(r"\$\{?[_?](?!\w)")  # its last argument or its status, as in `cd $_`
 
 
 def draft(
     suggestion: Suggestion, workdir: str | None, is_installed: Callable[[str], bool]
 ) -> tuple[WorkflowSpec, list[str]]:
     """The workflow, and the comments to put above it."""
-    commands, secrets = with_secrets_named([dialects.portable(step) for step in suggestion.steps])
+    typed = [part for step in suggestion.steps for part in _apart(dialects.portable(step))]
+    commands, secrets = with_secrets_named(typed)
     shell = dialects.shell_for(commands, suggestion.shell)
     spec = WorkflowSpec(
         description=suggestion.label,
@@ -36,123 +37,107 @@ def draft(
         shell=shell,
         steps=[],
     )
-    fitted = [dialects.fitted(command, suggestion.details, shell) for command in commands]
     if shell == dialects.FISH:
         spec.env = {name: f"{{{{{name}}}}}" for name in suggestion.variables}
-    _lay_out(spec, fitted)
-    return spec, _comments(suggestion, spec, _unknown_programs(commands, is_installed))
+    last_script = _lay_out(spec, [dialects.fitted(command, suggestion.details, shell) for command in commands])
+    comments = _comments(suggestion, spec, commands, last_script)
+    advice = "is not on PATH. If it is an alias or a shell function, spell it out."
+    return spec, [*comments, *(f"Check: `{name}` {advice}" for name in _programs(commands) if not is_installed(name))]
+
+
+def _apart(command: str) -> list[str]:
+    """`cd src && make` is a change of directory and a step."""
+    words = split(command)
+    if words[2:3] == ["&&"] and words[3:] and destination(words[:2]) and not {"&", "||"} & {*words}:
+        (_, end), _, (start, _) = spans(command)[1:4]
+        return [command[:end], command[start:]]
+    return [command]
 
 
 def _variable(variable: Variable) -> VariableSpec:
-    examples = ", ".join(one_line(example, 30) for example in variable.examples)
+    examples = " or ".join(one_line(example, 40) for example in variable.examples)
     kind = "Shell words, such as" if variable.is_code else "Such as"
     return VariableSpec(name=variable.name, default=variable.default, description=f"{kind} {examples}")
 
 
-def _lay_out(spec: WorkflowSpec, commands: list[str]) -> None:
+def _lay_out(spec: WorkflowSpec, commands: list[str]) -> list[str]:
+    """Fill in the steps, and return the commands of the last."""
     steps: list[StepSpec] = []
-    here = StepSpec()  # the directory and the environment that the next step inherits
-    visited: list[str | None] = []
-    for number, command in enumerate(commands):
-        words, is_last = split(command), number == len(commands) - 1
-        if (target := _destination(words)) is not None and not is_last:
-            visited.append(here.workdir)
-            here.workdir = _joined(here.workdir, target)
-        elif words == ["cd", "-"] and visited:
-            visited[-1], here.workdir = here.workdir, visited[-1]
-        elif (exported := _exported(words)) is not None and not is_last:
-            (here.env if steps else spec.env).update(exported)
-        elif not (dialects.only_passes_on_secrets(words, spec.secrets) and not is_last):
-            rest = commands[number:] if dialects.changes_shell(words) else [command]
-            steps.append(StepSpec(cmd=_script(rest), env=dict(here.env), workdir=here.workdir))
-            if len(rest) > 1:
-                break
-    _finish(spec, steps)
+    names: list[str] = []
+    directories, env = Directories(), dict[str, str]()
+    follows_moves = not _goes_back_in_a_script(commands)
+    for number, (command, following) in enumerate(pairwise([*commands, ""])):
+        words = split(command)
+        is_referred_to = "&" in words or _OF_THE_LAST_COMMAND.search(following)
+        if following and not is_referred_to:
+            if (follows_moves and directories.follow(words)) or dialects.only_passes_on_secrets(words, spec.secrets):
+                continue
+            if variables := exported(words):
+                (env if steps else spec.env).update(variables)
+                continue
+        script = commands[number:] if is_referred_to or dialects.changes_shell(words) else [command]
+        steps.append(StepSpec(cmd=_script(script, stops=not spec.shell), env=dict(env), workdir=directories.here))
+        names.append(script[-1])
+        if len(script) > 1:
+            break
+    _set_steps(spec, steps, step_ids(names))
+    return script
 
 
-def _finish(spec: WorkflowSpec, steps: list[StepSpec]) -> None:
-    """Name the steps, and say only once a directory that they all share."""
+def _goes_back_in_a_script(commands: list[str]) -> bool:
+    """A script's shell would not know of the directories that `workdir` had led through."""
+    moves = Directories()
+    for number, words in enumerate(map(split, commands)):
+        if dialects.changes_shell(words) and not (moves.follow(words) or exported(words)):
+            return any(command in GOING_BACK for command in commands[number:])
+    return False
+
+
+def _set_steps(spec: WorkflowSpec, steps: list[StepSpec], ids: list[str]) -> None:
+    """A directory that they all share is said only once."""
     if steps[0].workdir and all(step.workdir == steps[0].workdir for step in steps):
-        spec.workdir = _joined(spec.workdir, steps[0].workdir)
+        spec.workdir = joined(spec.workdir, steps[0].workdir)
         for step in steps:
             step.workdir = None
-    for step, step_id in zip(steps, step_ids([step.cmd or "" for step in steps]), strict=True):
+    for step, step_id in zip(steps, ids, strict=True):
         step.id = step_id
     spec.steps = list(steps)
 
 
-def _destination(words: list[str]) -> str | None:
-    """Where a plain `cd` goes, if `workdir` can say it."""
-    if not is_move(words) or words[0] != "cd" or len(words) > 2 or words[-1].startswith("-"):
-        return None
-    target = re.sub(r"^\$(HOME\b|\{HOME\})", "~", words[1]) if words[1:] else "~"
-    home = re.match(r"~(/|$)|", target)
-    start = home[0] if home else ""
-    path = _text(target[len(start) :])
-    return None if path is None else start + path
-
-
-def _joined(directory: str | None, target: str) -> str | None:
-    if directory and not target.startswith("~"):
-        target = os.path.join(directory, target)
-    # `~/..` and `{{dir}}/..` must not cancel out.
-    path = target if ".." in target and re.search(r"^~|\{\{", target) else os.path.normpath(target)
-    return None if path == "." else path
-
-
-def _exported(words: list[str]) -> dict[str, str] | None:
-    """What a plain `export NAME=TEXT` sets."""
-    if words[0] != "export" or len(words) < 2 or not all(map(is_assignment, words[1:])):
-        return None
-    values = {name: None if "~" in word else _text(word) for name, word in (each.split("=", 1) for each in words[1:])}
-    texts = {name: value for name, value in values.items() if value is not None}
-    return texts if len(texts) == len(values) else None
-
-
-def _text(word: str) -> str | None:
-    """A word's text with its placeholders, unless a shell would expand something in it."""
-    placeholders = iter(re.findall(_PLACEHOLDER, word))
-    text = literal(re.sub(_PLACEHOLDER, "\0", word))
-    return None if text is None or "{{" in text else re.sub("\0", lambda _: next(placeholders), text)
-
-
-def _script(commands: list[str]) -> str:
-    """Each line stops the script if it fails, as a step would."""
+def _script(commands: list[str], *, stops: bool) -> str:
+    """A failing line ends the script, as a step would. A shell that `stops` sees to that, except before `&&`."""
     lines = []
     for command in commands[:-1]:
-        last = split(command)[-1]
-        ends_cleanly = last not in SEPARATORS and not last.startswith(("#", "<<"))
-        lines.append(f"{command} || exit" if ends_cleanly else command)
+        words = split(command)
+        ends_cleanly = words[-1] not in SEPARATORS and not words[-1].startswith(("#", "<<"))
+        lines.append(f"{command} || exit" if ends_cleanly and (not stops or "&&" in words) else command)
     return "\n".join([*lines, commands[-1]]) + "\n" * bool(lines)
 
 
-def _unknown_programs(commands: list[str], is_installed: Callable[[str], bool]) -> list[str]:
+def _programs(commands: list[str]) -> list[str]:
+    """Those that a shell would look for on PATH."""
     programs = (words[place] for words in map(split, commands) for place in program_places(words))
     names = dict.fromkeys(name for name in programs if re.fullmatch(r"[\w.][\w.+-]*", name))
-    return [name for name in names if name not in dialects.BUILT_IN and not is_installed(name)]
+    return [name for name in names if name not in dialects.BUILT_IN]
 
 
-def _comments(suggestion: Suggestion, spec: WorkflowSpec, unknown: list[str]) -> list[str]:
+def _comments(suggestion: Suggestion, spec: WorkflowSpec, commands: list[str], last_script: list[str]) -> list[str]:
     evidence = f"{counted(suggestion.count, 'time')} in {counted(suggestion.sessions, 'session')}"
-    scripts = [step.cmd or "" for step in spec.steps if isinstance(step, StepSpec)]
-    notes = {
-        "As at the prompt, only the last command of a pipe or a list decides whether a step fails.": spec.shell,
-        f"Set {', '.join(spec.secrets)} in the environment: what you typed there was not stored.": spec.secrets,
-        "A value marked `raw` is read by the shell, so that globs, ~ and several words work in it.": any(
-            variable.is_code for variable in suggestion.details
-        ),
-        "Check: you changed directory between the steps, but not always alike; set `workdir` if need be.": (
-            suggestion.wanders
-        ),
-        "Check: what a step changes in its shell, such as the directory, ends with the run.": dialects.changes_shell(
-            split(suggestion.steps[-1])
-        ),
-        "Check: a step starts a job with &, and the workflow does not wait for it.": any(
-            "&" in split(script) for script in scripts
-        ),
-    }
-    return [
-        f"From your shell history, where you ran this {evidence}.",
-        *(note for note, applies in notes.items() if applies),
-        *(f"Check: `{name}` is not on PATH. If it is an alias or a shell function, spell it out." for name in unknown),
-    ]
+    notes = [f"From your shell history, where you ran this {evidence}."]
+    if any(map(dialects.has_pipe_or_list, commands)):
+        notes.append("As at the prompt, only the last command of a pipe or a list decides whether a step fails.")
+    if len(last_script) > 1:
+        notes.append(f"What follows `{one_line(last_script[0], 40)}` needs the same shell, so it is in the same step.")
+    if spec.secrets:
+        notes.append(f"Set {', '.join(spec.secrets)} in the environment: what you typed there was not stored.")
+    if any(variable.is_code for variable in suggestion.details):
+        notes.append("A value marked `raw` is read by the shell, so that globs, ~ and several words work in it.")
+    if suggestion.wanders:
+        notes.append("Check: you changed directory between the steps, but not always alike; set `workdir` if need be.")
+    if dialects.changes_shell(split(commands[-1])):
+        notes.append("Check: what the last command changes in its shell, such as the directory, ends with the run.")
+    if any(command.startswith(("conda activate", "mamba activate", "micromamba activate")) for command in commands):
+        notes.append("Check: `activate` needs the set-up from your shell's start-up file, which a step does not read.")
+    if any("&" in split(command) for command in commands):
+        notes.append("Check: a step starts a job with &, and the workflow does not wait for it.")
+    return notes

@@ -15,14 +15,14 @@ from workflow_memory.core.text import decode
 from workflow_memory.core.times import from_ms
 from workflow_memory.shell.records import ShellCommand
 
-_BASH_TIME = re.compile(r"#(\d{9,11})", re.ASCII)
+_BASH_TIME = re.compile(r"#(\d{9,11})\s*", re.ASCII)
 _ZSH_TIME = re.compile(r": *(\d{1,11}):(\d{1,9});(.*)", re.DOTALL | re.ASCII)
-_FISH_TIME = re.compile(r" +when: *(\d{1,11})", re.ASCII)
+_FISH_TIME = re.compile(r" +when: *(\d{1,11})\s*", re.ASCII)
 _SIGNS = {
-    "jsonl": rb'\A\s*\{\s*"|^\{.*"command"\s*:.*\}\r?\n\{\s*"',
+    "jsonl": rb'\A\s*(?:\[\s*)?\{\s*"|^\{.*"command"\s*:.*\}\r?\n\{\s*"',
     "fish": rb"\A\s*- cmd: |^- cmd: .*\n +when: ",
     "zsh": rb"^: *\d+:\d+;",
-    "bash": rb"^#\d{9,11}\r?$",
+    "bash": rb"^#\d{9,11}\s*$",
 }
 _SAMPLE_BYTES = 65_536
 
@@ -38,10 +38,11 @@ class _Row(Struct):
     shell: str | None = None
 
 
-def without_bom(data: bytes) -> bytes:
+def normalised(data: bytes) -> bytes:
+    """With no BOM, and newlines. It stays bytes, since only a format's reader knows what an odd one means."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return decode(data).encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
 
 
 def guess_format(path: Path, data: bytes) -> str:
@@ -96,6 +97,8 @@ def read_fish(data: bytes) -> Iterator[ShellCommand]:
 
 
 def read_jsonl(data: bytes, path: Path) -> Iterator[ShellCommand]:
+    if re.match(rb"\s*\[", data):
+        raise FileMistake(path, 1, "is a JSON array, not an object a line; `jq -c '.[]'` converts it")
     decoder = msgspec.json.Decoder(_Row, strict=False)
     for number, line in enumerate(_lines(data), 1):
         try:
@@ -117,7 +120,7 @@ def _from_row(row: _Row) -> ShellCommand:
 
 def _lines(data: bytes, *, metafied: bool = False) -> list[str]:
     """A crash leaves a run of NULs in front of the next entry, which is itself sound."""
-    lines = [line.removesuffix(b"\r").lstrip(b"\0") for line in data.split(b"\n")]
+    lines = [line.lstrip(b"\0") for line in data.split(b"\n")]
     return [(_unmetafied(line) if metafied and b"\x83" in line else line).decode(errors="replace") for line in lines]
 
 

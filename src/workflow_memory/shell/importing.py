@@ -14,6 +14,9 @@ from workflow_memory.store.database import Store
 
 PAUSE_MINUTES = 30  # the usual end of a sitting in studies of sessions
 _CHECKSUM_BYTES = 4
+_ALIKE_AFTER_AN_EDIT = (
+    5  # an unknown entry that so many old ones follow was edited or cut, and is not where the new begin
+)
 
 
 def add_entries(store: Store, source: str, entries: list[ShellCommand]) -> int:
@@ -76,8 +79,16 @@ def _unread(
 
 def _already_read(sums: list[bytes], before: bytes) -> int:
     """A shell appends to its file, trims its start and weeds out repeats, so what it keeps stays in order."""
-    old = (before[start : start + _CHECKSUM_BYTES] for start in range(0, len(before), _CHECKSUM_BYTES))
-    return next((count for count, checksum in enumerate(sums) if checksum not in old), len(sums))
+    old = [before[start : start + _CHECKSUM_BYTES] for start in range(0, len(before), _CHECKSUM_BYTES)]
+    position = 0
+    for count, checksum in enumerate(sums):
+        try:
+            position = old.index(checksum, position) + 1
+        except ValueError:
+            following = sums[count + 1 : count + 1 + _ALIKE_AFTER_AN_EDIT]
+            if len(following) < _ALIKE_AFTER_AN_EDIT or b"".join(following) not in before[position * _CHECKSUM_BYTES :]:
+                return count
+    return len(sums)
 
 
 def _ms(entry: ShellCommand) -> int:

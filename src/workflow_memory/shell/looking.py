@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from workflow_memory.shell.words import PIPES, SEPARATORS, is_redirect, program_places
 
 MOVES = ("cd", "pushd", "popd")
+GOING_BACK = ("cd -", "popd")
 _PROGRAMS = """
     ls ll la l dir eza exa lsd tree pwd dirs z zi j cat bat less more most head tail wc file stat du df diff
     grep egrep rg ag ack find fd locate which whereis type man info help tldr history clear reset exit logout
     vi vim nvim view nano pico emacs emacsclient ed micro hx code subl open xdg-open tig lazygit
-    ps top htop btop jobs fg bg free uptime who w whoami id date cal printenv
+    ps top htop btop jobs fg bg free uptime who w whoami id date cal printenv $EDITOR $VISUAL $PAGER
 """
 _SUBCOMMANDS = {
     "git": "status diff log show blame reflog grep shortlog ls-files",

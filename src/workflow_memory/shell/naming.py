@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from workflow_memory.definitions.placeholders import variable_names
+from workflow_memory.shell.looking import MOVES
 from workflow_memory.shell.words import SEPARATORS, is_redirect, name_of, split
 
 _MAX_NAME_WORDS = 4
 _AFTER_FLAG = {
     "git -m": "message",
-    "git -am": "message",
     "git -b": "branch",
     "git -c": "branch",
     "git -d": "branch",
@@ -23,6 +23,9 @@ _AFTER_FLAG = {
     "helm -n": "namespace",
     "pytest -k": "tests",
     "psql -d": "database",
+    "make -C": "dir",
+    "git -C": "dir",
+    "tar -C": "dir",
     "-o": "output",
 }
 _OPERANDS = {
@@ -42,6 +45,8 @@ _OPERANDS = {
     "target": "make",
 }
 _BY_COMMAND = {command: name for name, commands in _OPERANDS.items() for command in commands.split(", ")}
+_COPIERS = ("cp", "mv", "scp", "rsync")
+_PARTS = {"image": "tag", "url": "path", "host": "path"}  # what is left of one after `app:` or `https://example.com/`
 _BY_VALUE = {
     "url": r"\w+://\S+",
     "version": r"v?\d+(\.\d+)+\S*",
@@ -55,25 +60,33 @@ _BY_VALUE = {
 }
 
 
-def variable_name(words: list[str], place: int, values: list[str]) -> str:
-    """`words[place]` has held the `values`."""
+def variable_name(words: list[str], place: int, before: str, values: list[str]) -> str:
+    """`words[place]` has held the `values`, of which the start, `before`, is no part of the variable."""
     start = max((n + 1 for n in range(place) if words[n] in SEPARATORS), default=0)
-    name = _from_position(words[start:], place - start) or _from_values(values)
+    end = next((n for n in range(place, len(words)) if words[n] in SEPARATORS), None)
+    name = _from_position(words[start:end], place - start) or _from_values(values)
+    if before.endswith((":", "/")):
+        name = _PARTS.get(name, name)
+    elif name == "host" and " " in values[0]:
+        name = "command"
     is_built_in = not variable_names(f"{{{{{name}}}}}")
     return f"{name}_value" if is_built_in else name
 
 
-def task_name(commands: Iterable[str]) -> str:
-    """`git add`, `git commit` and `git push` make `git-add-commit-push`."""
-    words = (re.sub(r"\.\w+$", "", word.rpartition("/")[2]) for command in commands for word in command.split())
-    plain = dict.fromkeys(re.sub(r"[^A-Za-z0-9_]+", "-", word).strip("-_").lower()[:20] for word in words)
-    return "-".join([word for word in plain if word][:_MAX_NAME_WORDS]) or "habit"
+def task_name(commands: list[str]) -> str:
+    """`git add`, `git commit` and `git push` make `git-add-commit-push`. What only prepares the shell is left out."""
+    names = [name_of(split(command)) for command in commands]
+    working = [name for name in names if name[0] not in (*MOVES, "export", "source", ".")]
+    return _slug([word for name in working or names for word in name]) or "habit"
 
 
-def step_ids(scripts: list[str]) -> list[str]:
-    """Each step is named after its last command: `commit` for `git commit`."""
-    names = (name_of(split(script.rpartition(" || exit\n")[2]))[-1] for script in scripts)
-    return numbered(task_name([re.sub(r"\{\{.*\}\}", "run", name)]) for name in names)
+def step_ids(commands: list[str]) -> list[str]:
+    """`commit` for `git commit`. Steps that would be called alike go by the first plain word that only they have."""
+    lines = [split(command) for command in commands]
+    ids = [_slug(name_of(words)[-1:]) or "run" for words in lines]
+    uses, word_uses = Counter(ids), Counter(word for words in lines for word in set(words))
+    telling = ([word for word in words if word_uses[word] == 1 and re.fullmatch("[a-z]{3,}", word)] for words in lines)
+    return numbered(own[0] if own and uses[name] > 1 else name for name, own in zip(ids, telling, strict=True))
 
 
 def numbered(names: Iterable[str]) -> list[str]:
@@ -89,13 +102,22 @@ def numbered(names: Iterable[str]) -> list[str]:
     return list(unique)
 
 
+def _slug(words: list[str]) -> str:
+    stems = (re.sub(r"\.\w+$", "", word.rpartition("/")[2]) for word in words if "{{" not in word)
+    plain = dict.fromkeys(re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-_").lower()[:20] for stem in stems)
+    return "-".join([word for word in plain if word][:_MAX_NAME_WORDS])
+
+
 def _from_position(words: list[str], place: int) -> str | None:
     command, previous = name_of(words), words[place - 1] if place else ""
-    if option := re.match(r"-*([A-Za-z][\w-]+)=", words[place]) or re.fullmatch(r"--([A-Za-z][\w-]+)", previous):
+    if option := re.match(r"-*([A-Za-z][\w-]*)=", words[place]) or re.fullmatch(r"--([A-Za-z][\w-]+)", previous):
         return option[1].lower().replace("-", "_")[:40]
     if is_redirect(previous):
         return "output" if ">" in previous else "input"
-    by_flag = _AFTER_FLAG.get(f"{command[0]} {previous}") or _AFTER_FLAG.get(previous)
+    if command[0] in _COPIERS and place == len(words) - 1:
+        return "destination"
+    flag = f"-{previous[-1]}" if re.fullmatch(r"-[A-Za-z]{2,3}", previous) else previous  # `-am` ends in `-m`
+    by_flag = _AFTER_FLAG.get(f"{command[0]} {flag}") or _AFTER_FLAG.get(previous)
     return by_flag or _BY_COMMAND.get(" ".join(command))
 
 

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from workflow_memory.shell.looking import GOING_BACK
 from workflow_memory.shell.timeline import Line, Step, analyse
 
 FindRoot = Callable[[str], str | None]  # a directory's repository, if it is in one
-_GOING_BACK = ("cd -", "popd")  # to a place that the habit itself may never have been
 
 
 class Route(NamedTuple):
@@ -54,7 +54,8 @@ def _moves(earlier: Sequence[Step], later: Sequence[Step]) -> list[Sequence[Line
     typed = [[move.line for move in step.moves] for step in later]
     alike = len({tuple(line.shape for line in lines) for lines in typed}) == 1
     way = _only(ways - {None})
-    readable = all(lines == typed[0] for lines in typed) and not any(line.text in _GOING_BACK for line in typed[0])
+    # Going back may lead to a place that the habit itself has never been.
+    readable = all(lines == typed[0] for lines in typed) and not any(line.text in GOING_BACK for line in typed[0])
     if alike and typed[0] and (readable or way in (None, ".")):
         return list(zip(*typed, strict=True))
     if way:

@@ -14,7 +14,7 @@ from workflow_memory.shell.templates import Slot, find_slots, render
 from workflow_memory.shell.timeline import timeline
 from workflow_memory.shell.words import name_of, split
 
-_EXAMPLES = 3
+_EXAMPLES = 2
 _LABEL_WIDTH = 32
 # A habit has lapsed once it has been missing for many commands, and for much longer than it lasted.
 _LAPSE_COMMANDS, _LAPSE_SPANS = 500, 3

@@ -18,17 +18,21 @@ _HOME = re.compile(r"~/|\$HOME/|\$\{HOME\}/")
 _FIXED_START = re.compile(r"-[A-Za-z]+(?=\d*$)|(?:[^\s/=]+=)?(?:(?:/|[^\s/]+:/)(?:\S*/)?|[^\s/]+[:@](?!\s))?")
 _FIXED_END = re.compile(r"[:/]\S*$|$")
 _FOLDERS, _EXTENSION = re.compile(r"(?:.*/)?"), re.compile(r"(?:\.[A-Za-z]\w*)*$")
+_CODE_START = re.compile(r"""(?:~/)?(?:[^'`\\({~]*[/" =:])?""")  # it ends in no name or quoting that a value would join
+_CODE_END = re.compile(r"""^[._-].*|[/" *?$].*""", re.DOTALL)
+_OPTION = re.compile(r"[\w-]+=")
 _SETTLED_REPEATS = 4  # a folder or an extension that stayed for this long is a constant; before, it may be chance
 _MAX_COMPARED = 24  # variables that a slot is compared with; a habit that needs more is hardly one
 
 
 class Slot(Struct):
-    """One word that varies. In each repeat it is `home + before + value + after`."""
+    """One word that varies. In each repeat it is `before + value + after`, between two pieces of shell code."""
 
     step: int
     place: int
     values: list[str]
-    home: str = ""
+    opening: str = ""  # such as `~/`
+    closing: str = ""  # such as `/*.o`
     before: str = ""
     after: str = ""
     is_code: bool = False
@@ -54,7 +58,7 @@ def find_slots(repeats: Sequence[Sequence[Line]]) -> list[Slot]:
 def render(lines: Sequence[Line], slots: list[Slot]) -> list[str]:
     """Name the variables, and put them into one of the repeats."""
     variables = [slot for slot in slots if not slot.follows]
-    names = numbered(variable_name(lines[slot.step].words, slot.place, slot.whole()) for slot in variables)
+    names = numbered(_name(lines[slot.step], slot) for slot in variables)
     for slot, name in zip(variables, names, strict=True):
         slot.name = name
     by_step = {step: list(its_slots) for step, its_slots in groupby(slots, key=lambda slot: slot.step)}
@@ -73,20 +77,35 @@ def literal(word: str) -> str | None:
     return text
 
 
+def _name(line: Line, slot: Slot) -> str:
+    if (slot.after + slot.closing).startswith("/"):
+        return "dir"
+    return variable_name(line.words, slot.place, slot.before, slot.whole())
+
+
 def _slot(step: int, place: int, words: Sequence[str]) -> Slot | None:
     at_home = _HOME.match(_common_start(words))
     home = at_home[0] if at_home else ""
     values = words if _BARE.fullmatch("".join(words)) else [literal(word[len(home) :]) for word in words]
     texts = [value for value in values if value is not None]
     if len(texts) < len(words):
-        option = re.match(r"[\w-]+=|", words[0])
-        start = option[0] if option and all(word.startswith(option[0]) for word in words) else ""
-        return Slot(step, place, [word[len(start) :] for word in words], before=start, is_code=True)
+        return _slot_in_code(step, place, words)
     if len(set(texts)) == 1:  # only the quotes differ
         return None
     slot = Slot(step, place, texts, home)
     _narrow(slot, _FIXED_START, _FIXED_END)
     return slot
+
+
+def _slot_in_code(step: int, place: int, words: Sequence[str]) -> Slot:
+    """The variable is the plain text that varies, as in `{{dir}}/*.o`; failing that, it is code itself."""
+    slot = Slot(step, place, list(words))
+    _narrow(slot, _CODE_START, _CODE_END)
+    if all(slot.values) and _BARE.fullmatch("".join(slot.values)):
+        return Slot(step, place, slot.values, opening=slot.before, closing=slot.after)
+    option = _OPTION.match(_common_start(words))
+    start = option[0] if option else ""
+    return Slot(step, place, [word[len(start) :] for word in words], before=start, is_code=True)
 
 
 def _common_start(texts: Sequence[str]) -> str:
@@ -159,9 +178,10 @@ def _filled(line: Line, slots: list[Slot]) -> str:
 
 def _word(slot: Slot) -> str:
     placeholder = f"{{{{{(slot.follows or slot).name}}}}}"
-    if _BARE.fullmatch(slot.before + slot.after):
-        return slot.home + slot.before + placeholder + slot.after
-    option = re.match(r"[\w-]+=|", slot.before)
-    bare = option[0] if option else ""
-    before, after = (escape(re.sub(r'([\\"$`])', r"\\\1", text)) for text in (slot.before[len(bare) :], slot.after))
-    return f'{slot.home}{bare}"{before}{placeholder}{after}"'
+    word = slot.before + placeholder + slot.after
+    if not _BARE.fullmatch(slot.before + slot.after):
+        option = _OPTION.match(slot.before)
+        bare = option[0] if option else ""
+        before, after = (escape(re.sub(r'([\\"$`])', r"\\\1", text)) for text in (slot.before[len(bare) :], slot.after))
+        word = f'{bare}"{before}{placeholder}{after}"'
+    return escape(slot.opening) + word + escape(slot.closing)

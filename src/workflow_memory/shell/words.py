@@ -24,12 +24,14 @@ _TOKEN = re.compile(
 _PLAIN = re.compile(r"[\w ./,:=@%+~*?-]*")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
+_SCRIPT = re.compile(r"(?:python[\d.]*|node|ruby|perl|php|Rscript|(?:ba|z)?sh) [\w./][\w./-]*")
 
 PIPES = {"|", "|&"}
 SEPARATORS = {*PIPES, "&&", "||", ";", ";;", "&", "\n"}
 ANY = "\0"  # in a shape, a word that may vary
 _PREFIXES = {"sudo", "doas", "time", "nohup", "nice", "env", "exec", "command", "!", "{"}
 _PREFIXES |= {"if", "then", "else", "elif", "while", "until", "do", "and", "or", "not"}
+_PREAMBLES = {"cd", "pushd", "for", "source", ".", "export"}
 # The word after these says what is done, so `git pull` and `git push` are never one step with a variable.
 _TOOLS = """
     apt apt-get aws az bazel brew bun bundle cargo composer conda deno dnf docker docker-compose dotnet flutter gcloud
@@ -91,9 +93,13 @@ def shape(words: list[str]) -> tuple[str, ...]:
 
 
 def name_of(words: list[str]) -> list[str]:
-    """What a person would call the command: `git commit`."""
-    place = next((place for place in program_places(words) if words[place] not in _PREFIXES), None)
-    return [words[0].partition("=")[0]] if place is None else words[place : place + _name_length(words, place)]
+    """What a person would call the command: `git commit`, `python train.py`, or `make` for `cd src && make`."""
+    places = [place for place in program_places(words) if words[place] not in _PREFIXES]
+    if not places:
+        return [words[0].partition("=")[0]]
+    place = next((place for place in places if words[place] not in _PREAMBLES), places[0])
+    runs_script = _SCRIPT.fullmatch(" ".join(words[place : place + 2]))
+    return words[place : place + (2 if runs_script else _name_length(words, place))]
 
 
 def _name_length(words: list[str], place: int) -> int:

@@ -2,7 +2,7 @@
 
 Examples:
   workflow shell list
-  workflow shell list --limit 0 --json | jq -c '.[]' > commands.jsonl
+  workflow shell list --limit 0 --json | jq -c 'reverse[]' > commands.jsonl
 """
 
 from argparse import ArgumentParser, Namespace

@@ -7,6 +7,7 @@ Examples:
   workflow suggest accept 3fa8 --name ship --global --no-edit
 """
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def main(args: Namespace, workspace: Workspace) -> int:
                 output.warn(comment.removeprefix("Check: "))
     else:
         name, path = _edit_and_save(workspace, draft, args.name)
-    output.say(f"created {path}; run it with `workflow run {name}`")
+    output.say(f"created {path}; run it with `workflow run {shlex.quote(name)}`")
     if args.json:
         output.show_json({"id": draft.suggestion.id, "task": name, "path": str(path)})
     return 0

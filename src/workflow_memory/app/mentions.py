@@ -1,8 +1,8 @@
 """Finds the new suggestion to mention after a command, without making that command wait."""
 
-import os
 import sys
 import time
+from subprocess import DEVNULL, Popen
 
 from workflow_memory.app.spool import has_changed_since
 from workflow_memory.app.tasks import applies_here
@@ -40,5 +40,5 @@ def take_new_suggestions(workspace: Workspace, *, hurried: bool) -> list[news.He
 
 def _search_in_background() -> None:
     """Detached from the terminal and from any pipe. `-P` keeps it from importing from the current directory."""
-    streams = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
-    os.posix_spawn(sys.executable, [sys.executable, "-P", "-c", _SEARCH], os.environ, file_actions=streams, setsid=True)
+    command = [sys.executable, "-P", "-c", _SEARCH]
+    Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)

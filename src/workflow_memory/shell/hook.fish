@@ -4,8 +4,7 @@
 set -g __workflow_spool @SPOOL@
 
 function __workflow_note --on-event fish_preexec
-    set -g __workflow_cwd $PWD
-    set -g __workflow_statuses $status_generation
+    set -g __workflow_start $PWD "$status_generation"
 end
 
 # Prints the definition of each alias named in the first argument, and in those definitions, except the other arguments.
@@ -25,9 +24,9 @@ end
 
 function __workflow_record --on-event fish_postexec
     set -l code $status
-    test -n "$__workflow_cwd" -a -z "$fish_private_mode" -a -w $__workflow_spool; or return
+    test -n "$__workflow_start" -a -z "$fish_private_mode" -a -w $__workflow_spool; or return
     string match -q -- ' *' $argv[1]; and return
-    test "$status_generation" = "$__workflow_statuses"; and set code 0 # `set` and `&` leave the status before them
+    test "$status_generation" = "$__workflow_start[2]"; and set code 0 # `set` and `&` leave the status before them
     set -g __workflow_tally "$__workflow_tally." # its length numbers the records, which `math` could not do in place
     for try in 1 2 3 4 5
         begin
@@ -36,7 +35,7 @@ function __workflow_record --on-event fish_postexec
             printf '\0%s\0-%s000\0' $code "$CMD_DURATION"
             # Fish has no clock of its own, but from 3.6 on it can read when a file was last written.
             builtin -q path; and path mtime -- $__workflow_file
-            printf '\0%s\0%s\0' $__workflow_cwd $argv[1]
+            printf '\0%s\0%s\0' $__workflow_start[1] $argv[1]
             __workflow_print_aliases $argv[1]
             printf '\0\0'
         end >>$__workflow_file

@@ -4,7 +4,7 @@ from itertools import accumulate
 from math import log
 
 from workflow_memory.core.times import format_duration, from_ms
-from workflow_memory.memory.bands import FOLD_RUNS, WORSE
+from workflow_memory.memory.bands import WORSE
 from workflow_memory.memory.guards import least_excess, log_sigma
 from workflow_memory.memory.robust import median
 from workflow_memory.memory.series import DURATION, WINDOW, Cusum, Finding, Track
@@ -22,7 +22,6 @@ SUSPECT_RUNS = 10  # at most, that are left out of the flank because they may be
 MIN_SIGMA = 0.05  # or a very steady job would gather evidence from changes that nobody cares about
 MIN_CHANGE = 1.2
 SAME_SLOWDOWN_RUNS = WINDOW // 2  # a further shift this soon is the same creep, or the first was measured too low
-MILDER = 1.08  # a level this far below the spike that announced it is better news than the warning was
 SLOW_CREEP = 2  # the window follows a creep that is slow enough, so its median is also held against an old one
 
 
@@ -82,8 +81,6 @@ def _move(track: Track, old: float, new: float, starts: list[int]) -> Finding | 
         return None
     finding = _slowdown(old, new, starts[0])
     finding.is_repeat = track.since_shift <= SAME_SLOWDOWN_RUNS and new < old * WORSE
-    if track.since_warning <= min(count, FOLD_RUNS + 1) and new * MILDER < track.warned_of < new * WORSE:
-        finding.severity = "info"
     track.since_shift, track.settled, track.settled_at = 0, new, starts[-1]
     return finding
 

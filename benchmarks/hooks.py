@@ -1,13 +1,14 @@
 """What a hook adds to each prompt: a shell on a terminal reads the same commands with and without it."""
 
 import shutil
+from statistics import median
 
 import pexpect
 
 from benchmarks.habits import cpu_seconds
 from benchmarks.harness import Figure, Home, Skipped
 
-PROMPTS, ROUNDS = 400, 5
+PROMPTS, ROUNDS = 150, 15
 _OPTIONS = {"bash": ["--norc", "--noediting"], "zsh": ["-f", "+Z"], "fish": ["--no-config"]}
 _FISH_SETUP = "set -e fish_private_mode; function fish_prompt; end; function fish_title; end"
 _ALIASES = [f"alias a{number}='echo {number}'" for number in range(50)]
@@ -19,10 +20,9 @@ def measure(data):
     for shell in _OPTIONS:
         with Home() as home:
             load = home.call("shell", "init", shell, "--file").stdout.decode().strip()
-            rounds = [(_prompt_ms(home, shell, load), _prompt_ms(home, shell, "true")) for _ in range(ROUNDS)]
-            hooked, bare = map(min, zip(*rounds, strict=True))
+            added = median(_prompt_ms(home, shell, load) - _prompt_ms(home, shell, "true") for _ in range(ROUNDS))
             recorded = len(home.json("shell", "list", "--limit", 0))
-        yield Figure(f"{shell}: added to a prompt, CPU", hooked - bare, "ms", at_most=0.5)
+        yield Figure(f"{shell}: added to a prompt, CPU", added, "ms", at_most=0.5)
         yield Figure(f"{shell}: commands recorded", recorded, at_least=PROMPTS * ROUNDS)
 
 

@@ -33,7 +33,7 @@ __workflow_find_aliases() {
     local names=" ${!BASH_ALIASES[*]} "
     set -f
     for word in ${1:0:2000}; do
-        if [[ $word && $names == *" $word "* && $aliases != *$'\x1f'"$word="* ]]; then
+        if [[ $names == *" $word "* && $word && $aliases != *$'\x1f'"$word="* ]]; then
             aliases+=$'\x1f'$word=${BASH_ALIASES[$word]}
             __workflow_find_aliases "${BASH_ALIASES[$word]}"
         fi

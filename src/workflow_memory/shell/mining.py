@@ -182,7 +182,7 @@ class _Miner:
         saved, variables = self._appraise(run)
         for _ in range(_REFINEMENTS):
             better = []
-            for gain, option in self._alternatives(run, variables[:_REFINED_VARIABLES]):
+            for gain, option in self._alternatives(run, variables[:_REFINED_VARIABLES], saved):
                 needed = gain * max(saved, 1)
                 if self._spared(option) > needed and (appraisal := self._appraise(option))[0] > needed:
                     better.append((appraisal, option))
@@ -193,9 +193,10 @@ class _Miner:
             saved, variables = appraisal if run is best else self._appraise(run)
         return saved, run
 
-    def _alternatives(self, run: _Run, variables: list[Slot]) -> Iterator[tuple[float, _Run]]:
+    def _alternatives(self, run: _Run, variables: list[Slot], saved: int) -> Iterator[tuple[float, _Run]]:
         """Each with the gain that it must bring."""
-        for variable in variables:
+        arguments_cost_enough = self._spared(run) > _FOR_A_CONSTANT * saved
+        for variable in variables if arguments_cost_enough else ():
             value_at = dict(zip(run.starts, variable.values, strict=True))
             yield _FOR_A_CONSTANT, _Run(self._commonest(_grouped(run.starts, value_at.__getitem__)), run.length)
         stems = ([value.rpartition("/")[2].partition(".")[0] for value in variable.values] for variable in variables)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from workflow_memory.core.ids import digest
 from workflow_memory.core.text import one_line
@@ -30,22 +31,25 @@ def suggest(commands: list[ShellCommand], look_around: LookAround, find_root: Fi
 
 def _without_parts(longest_first: list[Suggestion]) -> Iterator[Suggestion]:
     """Longer wins, and so does one rotation of a loop."""
-    kept: dict[tuple[str, str], list[Suggestion]] = defaultdict(list)  # by each pair of shapes in them
+    # By each pair of shapes in them, and then by all their shapes: `sh a` → `sh b` cannot hide `sh c` → `sh d`.
+    kept: dict[tuple[str, ...], dict[str, list[Suggestion]]] = defaultdict(lambda: defaultdict(list))
+    ids = set()
     for each in longest_first:
         shapes = shapes_of(each.outline)
-        if not any(_hides(other, each) for other in kept[shapes[0], shapes[1]]):
-            for pair in set(zip(shapes, [*shapes[1:], shapes[0]], strict=True)):
-                kept[pair].append(each)
+        form = "".join(shapes)
+        rivals = (other for its_form, others in kept[*shapes[:2]].items() if its_form != form for other in others)
+        if each.id not in ids and not any(_hides(other, each) for other in rivals):
+            ids.add(each.id)
+            for pair in set(pairwise([*shapes, shapes[0]])):
+                kept[pair][form].append(each)
             yield each
 
 
 def _hides(kept: Suggestion, other: Suggestion) -> bool:
-    loops = kept.loops or other.loops
-    if len(kept.outline) > len(other.outline):
-        is_rare_sequel = kept.count < FAIR_SHARE * (kept.count + other.count)
-        return not is_rare_sequel and is_part_of(other.outline, kept.outline, loops=kept.loops)
-    rotated = shapes_of(kept.outline) != shapes_of(other.outline)
-    return kept.id == other.id or (rotated and loops and is_part_of(other.outline, kept.outline, loops=True))
+    if len(kept.outline) == len(other.outline):
+        return (kept.loops or other.loops) and is_part_of(other.outline, kept.outline, loops=True)
+    is_rare_sequel = kept.count < FAIR_SHARE * (kept.count + other.count)
+    return not is_rare_sequel and is_part_of(other.outline, kept.outline, loops=kept.loops)
 
 
 def _suggestion(habit: Habit, find_root: FindRoot, history_length: int) -> Suggestion:

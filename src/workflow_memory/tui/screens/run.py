@@ -123,6 +123,7 @@ class RunScreen(Page):
             self._show_aside("#hints", look.paragraphs(map(look.hint, hints)))
             self._show_aside("#findings", findings)
             self.refresh_bindings()
+        self._output.set_class(bool(live.asking) and not self.is_active, "covered")
         if live.asking and live.asking is not self._asked and self.is_active:
             self.action_answer()
         if ended:

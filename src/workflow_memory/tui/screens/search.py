@@ -27,10 +27,10 @@ _INVITATION = "Goals, output, checkpoint answers and reports are searched."
 
 class SearchScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "app.focus('hits')", show=False),
+        Binding("down", "focus('hits')", show=False),
         Binding("l", "logs", "logs"),
         Binding("w", "why", "why"),
-        Binding("slash,s", "app.focus('query')", "search again"),
+        Binding("slash,s", "focus('query')", "search again"),
         HELP,
         BACK,
     ]
@@ -40,9 +40,14 @@ class SearchScreen(Page):
         self._hits = Rows[Hit]("hits", _hit_row, attrgetter("run_id"), _INVITATION)
 
     def body(self) -> ComposeResult:
-        yield panel(LineInput(placeholder="any text, such as a pasted error", id="query"), "Search past runs")
+        yield panel(
+            LineInput(placeholder="any text, such as a pasted error; then enter", id="query"), "Search past runs"
+        )
         yield panel(self._hits, "Runs")
         yield panel(Prose(Static(id="hit"), id="matched", can_focus=False), "Match")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("logs", "why") or self._hits.current is not None
 
     def subject(self) -> Subject | None:
         with self.app.explaining():
@@ -68,6 +73,7 @@ class SearchScreen(Page):
     def on_rows_moved(self) -> None:
         hit = self._hits.current
         self.show("#hit", look.hint(hit) if hit else None)
+        self.refresh_bindings()
 
     def on_rows_chosen(self) -> None:
         self.action_logs()

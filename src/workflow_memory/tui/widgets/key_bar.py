@@ -28,7 +28,7 @@ class KeyBar(Widget):
         active = {each.binding.action: each.binding for each in reversed(self.screen.active_bindings.values())}
         shown = [binding for binding in reversed(active.values()) if binding.show]
         if isinstance(self.screen.focused, Input):  # Textual leaves out the letters that it takes, but not `/`
-            shown = [binding for binding in shown if len(self.app.get_key_display(binding)) > 1]
+            shown = [binding for binding in shown if binding.key != "slash"]
         shown.sort(key=lambda binding: order.index(binding.action) if binding.action in order else -1)
         keys = [self._key(binding) for binding in shown]
         while len(keys) > _ALWAYS_SHOWN and Text(_GAP).join(keys).cell_len > self.size.width:

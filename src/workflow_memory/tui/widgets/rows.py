@@ -120,7 +120,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         drawn = self._draw(item, width - 2)
         if is_current and self.has_focus:
             lit = Text(f" {look.line(drawn, width=width - 1).plain}", "reverse bold")
-            lit.highlight_regex("[▁-█]+", "not reverse")  # a sparkline would read upside down
+            lit.highlight_regex("[▁-█]+", "not reverse cyan")  # a sparkline would read upside down
             return lit
         return look.text(("▎" if is_current else " ", "cyan"), drawn)
 

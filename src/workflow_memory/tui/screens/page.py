@@ -100,10 +100,6 @@ class Page(Screen[None]):
             widget.update(content or "")
         widget.display = bool(content)
 
-    def action_focus(self, name: str) -> None:
-        """Textual's own `app.focus` looks only in the first screen."""
-        self.set_focus(self.query_one(f"#{name}"))
-
     def action_help(self) -> None:
         from workflow_memory.tui.screens.keys import Keys
 

@@ -27,7 +27,7 @@ class PlanScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "run_plan", "run"),
         Binding("s", "save_plan", "save as a workflow"),
-        Binding("slash,p", "focus('intent')", "another intent"),
+        Binding("slash,p", "focus('#intent')", "another intent"),
         HELP,
         BACK,
     ]

@@ -27,10 +27,10 @@ _INVITATION = "Goals, output, checkpoint answers and reports are searched."
 
 class SearchScreen(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "focus('hits')", show=False),
+        Binding("down", "focus('#hits')", show=False),
         Binding("l", "logs", "logs"),
         Binding("w", "why", "why"),
-        Binding("slash,s", "focus('query')", "search again"),
+        Binding("slash,s", "focus('#query')", "search again"),
         HELP,
         BACK,
     ]
@@ -40,9 +40,7 @@ class SearchScreen(Page):
         self._hits = Rows[Hit]("hits", _hit_row, attrgetter("run_id"), _INVITATION)
 
     def body(self) -> ComposeResult:
-        yield panel(
-            LineInput(placeholder="any text, such as a pasted error; then enter", id="query"), "Search past runs"
-        )
+        yield panel(LineInput(placeholder="any text, such as an error; then enter", id="query"), "Search past runs")
         yield panel(self._hits, "Runs")
         yield panel(Prose(Static(id="hit"), id="matched", can_focus=False), "Match")
 

@@ -97,6 +97,11 @@ def test_a_thousand_runs_that_say_the_same_thing_give_one_hit(workspace):
     assert [hit.run_id for hit in query_history(workspace, "777ms")] == [made[777].run_id]
 
 
+def test_how_often_a_line_was_repeated_makes_no_difference(workspace):
+    remember(workspace, *("waiting for the database\n" * times + "gave up" for times in (3, 40)))
+    assert len(query_history(workspace, "database")) == 1
+
+
 def test_different_status_codes_are_different_things(workspace):
     remember(workspace, "fetch failed: HTTP 404", "fetch failed: HTTP 500")
     assert len(query_history(workspace, "fetch")) == 2

@@ -41,7 +41,7 @@ def read_document(run: Run) -> Document:
         said.append(read_reports(Path(run.run_folder)))
     goal, body, labels = run.goal or "", _bounded([_without_echoes(text) for text in said]), _bounded(about)
     subject = (run.project, run.task, run.status, " ".join(goal.lower().split()))
-    return Document(goal, body, labels, mark(*subject, body, labels), f"run-{mark(*subject, shape(body))[:12]}")
+    return Document(goal, body, labels, mark(*subject, body, labels), f"run-{mark(*subject, shape(_distinct(body)))[:12]}")
 
 
 def is_echo(line: str) -> bool:
@@ -61,6 +61,11 @@ def _without_echoes(text: str) -> str:
     if not any(sign in text for sign in (HINT_PREFIX, *_ECHOES)):
         return text
     return "\n".join(line for line in text.split("\n") if not is_echo(line))
+
+
+def _distinct(text: str) -> str:
+    """How often a line was repeated, as by a loop that waits for something, is one more count."""
+    return "\n".join(dict.fromkeys(text.split("\n")))
 
 
 def _bounded(texts: list[str]) -> str:

@@ -85,13 +85,10 @@ def _like(target: int | None, wiring: Wiring) -> tuple[int, int]:
     return os.pipe()
 
 
-def widen(pipe: int) -> bool:
+def widen(pipe: int) -> None:
     """Only done for a step that prints much, since each user has a budget for large pipes."""
-    try:
+    with suppress(AttributeError, OSError):  # not Linux, or not a pipe
         fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-    except (AttributeError, OSError):  # not Linux, or not a pipe
-        return False
-    return True
 
 
 def _has_whole_terminal(wiring: Wiring) -> bool:

@@ -21,7 +21,6 @@ from workflow_memory.runner.plumbing import PIPE_BYTES, Plumbing, widen
 from workflow_memory.runner.stopping import CTRL_C, Reason, Stop
 
 _READ_BYTES = 120 * 1024  # just under the size at which the allocator maps fresh pages for every read
-_GATHER_SECONDS = 0.0003  # too short to see, or for a writer to fill a wide pipe
 _RESIZE_SECONDS = 0.25  # how often a lent terminal's size is compared with ours
 _LINGER_SECONDS = 0.2  # output that is still open this long after the step's end is a background child's
 _EXEC_LINGER_SECONDS = 2.0  # an `exec` promises every byte, so it waits longer for the likes of `> >(gzip)`
@@ -54,7 +53,6 @@ class Process:
         self._ending = threading.Lock()  # held while the tree is being ended
         self._hurry = threading.Event()
         self._relayed = dict.fromkeys(plumbing.readers, 0)
-        self._wide: set[int] = set()
         self._undelivered: OSError | None = None
         self._code = self._cpu_ms = 0
 
@@ -158,7 +156,9 @@ class Process:
             return 0
         except OSError:  # how a terminal says that its other end has closed
             data = b""
-        self._pace(reader, len(data))
+        if self._relayed[reader] < PIPE_BYTES <= self._relayed[reader] + len(data):
+            widen(reader)
+        self._relayed[reader] += len(data)
         try:
             if data:
                 self._sink(stream, data)
@@ -168,15 +168,6 @@ class Process:
         self._selector.unregister(reader)
         os.close(reader)
         return 0
-
-    def _pace(self, reader: int, size: int) -> None:
-        """Waking for each small write slows a flood of output down, so let it gather in a wider pipe."""
-        before = self._relayed[reader]
-        self._relayed[reader] += size
-        if before < PIPE_BYTES <= before + size and widen(reader):
-            self._wide.add(reader)
-        if reader in self._wide and 0 < size < _READ_BYTES:
-            time.sleep(_GATHER_SECONDS)
 
     def _end(self, lineage: Lineage, *, wait: bool = False) -> None:
         from workflow_memory.runner.tree import end_trees

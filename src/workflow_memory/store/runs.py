@@ -24,6 +24,7 @@ _STEP_FIELDS = (
 )
 _RUN_COLUMNS = ("project", "started_at", "side_branch", "variables", "hints", "has_folder", *_RUN_FIELDS)
 _STEP_COLUMNS = ("run_seq", "position", "cleanup", "interactive", "resumed", "outputs", *_STEP_FIELDS)
+_NULL = float("nan")  # SQLite stores it as NULL, and unlike None it is bound without a slow search for an adapter
 _run_values, _step_values = attrgetter(*_RUN_FIELDS), attrgetter(*_STEP_FIELDS)
 
 
@@ -34,7 +35,7 @@ def insert(store: Store, runs: Iterable[Run]) -> list[Run]:
     added = []
     with store.transaction() as db:
         for run in runs:
-            cursor = db.execute(add_run, _run_row(run))
+            cursor = db.execute(add_run, [_NULL if value is None else value for value in _run_row(run)])
             if cursor.rowcount:
                 added.append(run)
                 if run.steps:
@@ -138,8 +139,8 @@ def _json(value: object) -> str:
 
 
 def _run_row(run: Run) -> tuple[object, ...]:
-    converted = (run.project or "", to_ms(run.started_at), run.side_branch, _json(run.variables), _json(run.hints))
-    return (*converted, run.run_folder is not None, *_run_values(run))
+    converted = (run.project or "", to_ms(run.started_at), int(run.side_branch), _json(run.variables), _json(run.hints))
+    return (*converted, int(run.run_folder is not None), *_run_values(run))
 
 
 def _step_row(run_seq: int | None, position: int, step: StepResult) -> tuple[object, ...]:

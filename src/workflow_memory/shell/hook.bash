@@ -41,12 +41,12 @@ __workflow_find_aliases() {
 }
 
 __workflow_append() {
-    local status=$1 ended=$2 command=${__workflow_entry#*[ *] } aliases= try
+    local status=$1 ended=$2 command=${__workflow_entry#*[ *] } aliases=
     local file=$__workflow_spool/$__workflow_session.v1
     [[ $command && $command != [[:space:]]* ]] || return 0
     [[ $__workflow_marks ]] && __workflow_find_aliases "$command"
     __workflow_count=$((__workflow_count + 1))
-    for try in 1 2 3 4 5; do
+    while :; do
         builtin printf '\036%s\0%s\0%s\0%s\0%s\0%s\0%s\0\0' "$__workflow_count" "$status" \
             "$__workflow_started" "$ended" "$__workflow_cwd" "${command%$'\n'}" "$aliases" >>"$file" || break
         [[ -e $file ]] && break # or else it was taken in meanwhile, perhaps without this record

@@ -28,7 +28,7 @@ function __workflow_record --on-event fish_postexec
     string match -q -- ' *' $argv[1]; and return
     test "$status_generation" = "$__workflow_start[2]"; and set code 0 # `set` and `&` leave the status before them
     set -g __workflow_tally "$__workflow_tally." # its length numbers the records, which `math` could not do in place
-    for try in 1 2 3 4 5
+    while true
         begin
             printf '\036'
             string length $__workflow_tally
@@ -38,7 +38,7 @@ function __workflow_record --on-event fish_postexec
             printf '\0%s\0%s\0' $__workflow_start[1] $argv[1]
             __workflow_print_aliases $argv[1]
             printf '\0\0'
-        end >>$__workflow_file
+        end >>$__workflow_file; or break
         test -e $__workflow_file; and break # or else it was taken in meanwhile, perhaps without this record
     end
 end

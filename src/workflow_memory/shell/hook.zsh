@@ -23,12 +23,12 @@ __workflow_note() {
 }
 
 __workflow_record() {
-    local code=$? try
+    local code=$?
     emulate -L zsh
     [[ -n $__workflow_command ]] || return 0
     local ended=$(( epochtime[1] * 1000000 + epochtime[2] / 1000 )) file=$__workflow_spool/$__workflow_session.v1
     (( ++__workflow_count ))
-    for try in 1 2 3 4 5; do
+    while :; do
         builtin printf '\036%s\0%s\0%s\0%s\0%s\0%s\0\0%s\0' "$__workflow_count" "$code" "$__workflow_started" \
             "$ended" "$__workflow_cwd" "$__workflow_command" "$__workflow_expanded" >>$file || break
         [[ -e $file ]] && break # or else it was taken in meanwhile, perhaps without this record

@@ -53,6 +53,16 @@ def test_looking_at_a_workflow_executes_nothing(home):
     assert list(home.cwd.iterdir()) == [] and home.json("runs") == []
 
 
+def test_commands_are_shown_quoted_and_quoting_disguises_no_secret(home):
+    steps = [': {{text}} "{{key}}" {{key | quote}}']
+    home.define("t", {"variables": ["text", "key"], "secrets": ["key"], "steps": steps})
+    for flags in ([], ["--dry-run"]):
+        done = home.call("run", "t", "text=a; b", "key=it's $hush", *flags)
+        assert """: 'a; b' "[REDACTED]" '""" in done.stdout + done.stderr
+        assert "hush" not in done.stdout + done.stderr
+    assert b"hush" not in home.stored_bytes()
+
+
 def test_a_projects_task_hides_the_personal_one_and_runs_in_the_root(home):
     project = home.repository()
     (project / "deep").mkdir()

@@ -102,7 +102,9 @@ def test_one_draw_hides_a_hint_from_the_agent_everywhere_but_never_a_pinned_one(
     with_agent(home, ALWAYS, PULL)
     withheld = file_note(workspace, "Clear the cache", "fix")
     pinned = file_note(workspace, "Never touch the cache key", "fix", pin=True)
-    assert f"hint: Clear the cache ({withheld.source}; withheld from the agent)" in home.call("run", "fix").stderr
+    assert (
+        f"hint: Clear the cache (run {withheld.run_id[-8:]}; withheld from the agent)" in home.call("run", "fix").stderr
+    )
     for name in ("prompt", "hints", "pulled"):
         seen = (home.cwd / name).read_text()
         assert pinned.text in seen and withheld.text not in seen

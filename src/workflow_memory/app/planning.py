@@ -15,11 +15,9 @@ from workflow_memory.core.ids import digest
 from workflow_memory.core.redaction import names_a_secret, redact, redact_value
 from workflow_memory.core.text import one_line
 from workflow_memory.definitions.loading import parse, written_secrets
-from workflow_memory.definitions.model import Definition
 from workflow_memory.planner.programs import Level
 from workflow_memory.planner.reply import NoAnswer
 from workflow_memory.planner.risk import level_of
-from workflow_memory.planner.spelling import spell
 from workflow_memory.planner.workflow_risk import assess_workflow, with_defaults
 
 MAX_REASONS = 5
@@ -123,7 +121,8 @@ def _work_out(workspace: Workspace, planned: Planned, task: Task, proposal: Prop
     secrets += [value for name, value in given.items() if name in definition.secrets or names_a_secret(name)]
     values = {"goal": planned.request.goal or ""} | with_defaults(definition, given)
 
-    planned.task, planned.previews = task, _previews(definition, values, secrets, masked=not proposal.commands)
+    # A model knows no secret, and a mask over what it wrote could hide code from the person who confirms it.
+    planned.task, planned.previews = task, preview_steps(definition, values, None if proposal.commands else secrets)
     plan.steps = [("" if step.kind == "cmd" else f"{step.kind}: ") + step.command for step in planned.previews]
     plan.variables = {name: redact_value(name, value, secrets) for name, value in given.items()}
     findings = assess_workflow(definition, values, callees)
@@ -132,13 +131,3 @@ def _work_out(workspace: Workspace, planned: Planned, task: Task, proposal: Prop
     plan.risk_reasons = [f"{effect.cause}: {one_line(redact(command, secrets))}" for effect, command in gravest]
     by_model = proposal.guessed or bool(proposal.variables) or any(each.source == "semantic" for each in definitions)
     plan.needs_person = plan.risk == "high" and by_model
-
-
-def _previews(definition: Definition, values: dict[str, str], secrets: list[str], *, masked: bool) -> list[StepPreview]:
-    """A model knows no secret, and a mask over what it wrote could hide code from the person who confirms it."""
-    commands = {step.id: spell(step.body, values).strip() for step in definition.all_steps if step.kind == "cmd"}
-    previews = preview_steps(definition, values, secrets)
-    for step in previews:
-        if command := commands.get(step.id):
-            step.command = redact(command, secrets) if masked else command
-    return previews

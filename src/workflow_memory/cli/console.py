@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from workflow_memory.cli import output
 from workflow_memory.cli.output import COLOURS, STATUS_MARKS, Piece
+from workflow_memory.core.ids import short_id
 from workflow_memory.core.records import Hint
 from workflow_memory.core.text import one_line
 from workflow_memory.core.times import format_duration
@@ -73,7 +74,8 @@ class Console:
     def _hints(self, hints: list[Hint]) -> None:
         for hint in (hint for hint in hints if hint.memory_id not in self._hinted):
             self._hinted.add(hint.memory_id)
-            marks = [hint.source, *([] if hint.freshness == "fresh" else [hint.freshness])]
+            cited_files = [source for source in hint.source.split(", ") if hint.run_id not in source]
+            marks = [f"run {short_id(hint.run_id)}", *cited_files, *[hint.freshness] * (hint.freshness != "fresh")]
             marks += ["withheld from the agent"] * hint.withheld
             self.say(("hint: ", "cyan"), one_line(hint.text, 400), (f" ({'; '.join(marks)})", "dim"))
 

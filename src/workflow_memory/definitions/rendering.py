@@ -43,22 +43,6 @@ def render_command(template: Template, values: Mapping[str, str]) -> tuple[str, 
     return script, carried
 
 
-def preview(template: Template, values: Mapping[str, str]) -> str:
-    """For people to read, never to run: known values are filled in, and the others keep their braces."""
-    if not template.slots:
-        return render_text(template, {})
-    from workflow_memory.definitions.placeholders import parse_template
-
-    text = ""
-    for part in parse_template(template.source, template.line, {slot.name for slot in template.slots}).parts:
-        if isinstance(part, str):
-            text += part
-        else:
-            known = part.name in values or (part.default is not None and "." not in part.name)
-            text += _value(part, values) if known else f"{{{{{part.name}}}}}"
-    return text
-
-
 def _value(slot: Slot, values: Mapping[str, str]) -> str:
     value = values.get(slot.name)
     if not value and slot.default is not None:

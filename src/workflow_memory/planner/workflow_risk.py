@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from workflow_memory.definitions.model import Definition, EnvValue, Step, Template
 from workflow_memory.definitions.rendering import UnusableValue, render_text
+from workflow_memory.definitions.spelling import spell
 from workflow_memory.planner.programs import Effect
 from workflow_memory.planner.risk import Finding, assess
-from workflow_memory.planner.spelling import spell
 
 ASKS_AGENT = Effect("medium", "lets an agent act")
 _UNKNOWN = "$VALUE"

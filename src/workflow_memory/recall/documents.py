@@ -41,12 +41,14 @@ def read_document(run: Run) -> Document:
         said.append(read_reports(Path(run.run_folder)))
     goal, body, labels = run.goal or "", _bounded([_without_echoes(text) for text in said]), _bounded(about)
     subject = (run.project, run.task, run.status, " ".join(goal.lower().split()))
-    return Document(goal, body, labels, mark(*subject, body, labels), f"run-{mark(*subject, shape(_distinct(body)))[:12]}")
+    return Document(
+        goal, body, labels, mark(*subject, body, labels), f"run-{mark(*subject, shape(_distinct(body)))[:12]}"
+    )
 
 
 def is_echo(line: str) -> bool:
     """A step that prints its hints has learned nothing, and would carry a withheld or forgotten one to later runs."""
-    from_nested_run = line.startswith(HINT_PREFIX) and line.endswith(")") and ("/runs/" in line or "(run " in line)
+    from_nested_run = line.startswith(HINT_PREFIX) and line.endswith(")") and "(run " in line
     return from_nested_run or any(echo in line for echo in _ECHOES)
 
 

@@ -7,7 +7,8 @@ from workflow_memory.core.errors import WorkflowError
 from workflow_memory.core.records import FAILURES, Status, StepResult
 from workflow_memory.core.times import elapsed_ms, format_duration
 from workflow_memory.definitions.model import Step, Template
-from workflow_memory.definitions.rendering import preview, render_text
+from workflow_memory.definitions.rendering import render_text
+from workflow_memory.definitions.spelling import spell
 from workflow_memory.runner.attempt import Attempt
 from workflow_memory.runner.context import Context
 from workflow_memory.runner.events import Notice, StepStarted, Wiring
@@ -108,7 +109,7 @@ class StepRun:
 
     def _with_retries(self, context: Context, item: str | None) -> Exit:
         step, shop, result = self._step, self._shop, self._result
-        label = shop.masked(preview(step.body, context.values))
+        label = spell(step.body, context.values, is_command=step.kind == "cmd", mask=shop.masked)
         for number in range(1, step.retry + 2):
             if self._stop.reason:
                 return stopped(self._stop.reason)

@@ -14,7 +14,7 @@ from workflow_memory.memory.series import MIN_HISTORY, Series, Track
 from workflow_memory.store import runs as stored
 
 LIVE_REPLAY = 2 * replay.CHECKPOINT_EVERY[-1]  # the most runs that a job waits to have judged, beside its own
-PIECE = 4000  # runs in one transaction
+STORED_AT_ONCE, JUDGED_AT_ONCE = 10_000, 4000  # runs in one transaction, which a job may have to wait for
 TASKS_AT_ONCE = 20  # are cleared for a rebuild, and so have no baseline for a moment
 PAUSE_SECONDS = 0.005  # between two, as SQLite has no queue: a job that waits for the lock must find it free
 
@@ -54,8 +54,8 @@ def absorb(workspace: Workspace, runs: Iterable[Run], progress: Progress = lambd
     store, ordered = workspace.store, sorted(runs, key=lambda run: run.started_at)
     added = []
     tables.widen_cache(store)
-    for start in range(0, len(ordered), PIECE):
-        piece = ordered[start : start + PIECE]
+    for start in range(0, len(ordered), STORED_AT_ONCE):
+        piece = ordered[start : start + STORED_AT_ONCE]
         time.sleep(PAUSE_SECONDS if start else 0)
         with store.transaction():
             new = stored.insert(store, piece)
@@ -98,15 +98,15 @@ def _judge_waiting(
     at_hand = {run.run_id: run for run in known}
     store, guarded, left, judged = workspace.store, _is_guarded(workspace), list(series), 0
     while left:
-        room = PIECE
+        room = JUDGED_AT_ONCE
         with store.transaction():
             while left and room:
                 count, _ = replay.advance(store, left[-1], room, at_hand, guarded=guarded)
                 if count < room:
                     left.pop()
                 room -= count
-        judged += PIECE - room
-        progress(PIECE - room)
+        judged += JUDGED_AT_ONCE - room
+        progress(JUDGED_AT_ONCE - room)
         time.sleep(PAUSE_SECONDS if left else 0)
     return judged
 

@@ -65,7 +65,8 @@ class Page(Screen[None]):
             yield KeyBar()
 
     def body(self) -> ComposeResult:
-        raise NotImplementedError
+        """What stands between the heading and the footer."""
+        return ()
 
     def heading(self) -> Text:
         return look.text(("workflow", "bold cyan"), *(look.text((" › ", "dim"), (at, "bold")) for at in self._trail))

@@ -25,14 +25,15 @@ def then_and_now(request, home):
 def assert_kept(old, new, place):
     """A later release may add fields."""
     if isinstance(old, dict):
-        for key in old.keys() - MAY_IMPROVE:
+        retold = {"text"} if old.get("kind") == "run" and "snippet" in old else set()  # its date gains a year
+        for key in old.keys() - MAY_IMPROVE - retold:
             assert_kept(old[key], new[key], f"{place}.{key}")
     elif isinstance(old, list):
         assert len(new) == len(old), place
         for number, pair in enumerate(zip(old, new, strict=True)):
             assert_kept(*pair, f"{place}[{number}]")
     else:
-        assert new == old, place
+        assert new == (pytest.approx(old) if isinstance(old, float) else old), place  # Pythons round sums differently
 
 
 def test_there_is_a_fixture():

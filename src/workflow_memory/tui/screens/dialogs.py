@@ -39,7 +39,8 @@ class Dialog(ModalScreen[None]):
             yield Static(id="mistake")
 
     def body(self) -> ComposeResult:
-        raise NotImplementedError
+        """What stands in the frame."""
+        return ()
 
     def close(self) -> bool:
         """False if it has been closed already."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from workflow_memory.alerts.delivery import Message, Tone
 from workflow_memory.core.ids import short_id
-from workflow_memory.core.records import FAILURES, Anomaly, Run, StepResult
+from workflow_memory.core.records import FAILURES, Anomaly, Run
 from workflow_memory.core.redaction import redact
 from workflow_memory.core.text import counted, one_line, visible
 from workflow_memory.core.times import format_duration
@@ -59,7 +59,7 @@ def _what_happened(run: Run, background: Background) -> str:
     if run.status not in FAILURES:
         after = f", after {counted(background.failures_before, 'failed run')}" if background.failures_before else ""
         return f"{run.task} succeeded in {took}{after or (', after a missed run' if background.was_missed else '')}."
-    step = _culprit(run)
+    step = run.deciding_step
     where = f" in step '{step.id}'" if step and run.origin != "exec" else ""
     attempts = f", in {step.attempts} attempts" if step and step.attempts > 1 else ""
     how = "timed out" if run.status == "timedout" else f"failed with exit status {run.exit_code}"
@@ -79,14 +79,8 @@ def _finding(anomaly: Anomaly) -> str:
 
 def _last_output(run: Run) -> list[str]:
     """With the runner's own words for a step that could not start, and so printed nothing."""
-    if (step := _culprit(run)) is None:
+    if (step := run.deciding_step) is None:
         return []
     cause = step.message if step.message and step.status == "failed" else ""
     lines = [line for line in (*step.output_tail.splitlines(), cause) if line.strip()]
     return [f"> {one_line(line, LINE_CHARS)}" for line in lines[-TAIL_LINES:]]
-
-
-def _culprit(run: Run) -> StepResult | None:
-    """A step with `continue_on_error` may have failed earlier, and a cleanup step later."""
-    failed = [step for step in run.steps if step.status in FAILURES and step.exit_code == run.exit_code]
-    return next(reversed([step for step in failed if not step.cleanup] or failed), None)

@@ -10,7 +10,7 @@ from workflow_memory.app.catch_up import catch_up
 from workflow_memory.app.missed_runs import blind_spots, find_missed_runs
 from workflow_memory.app.notify import notify_missed
 from workflow_memory.app.workspace import Workspace
-from workflow_memory.core.records import Anomaly, at_least
+from workflow_memory.core.records import Anomaly, at_least, gravest_first
 from workflow_memory.memory import anomaly_table
 
 
@@ -25,8 +25,7 @@ def check(workspace: Workspace) -> Verdict:
     catch_up(workspace)
     missed = find_missed_runs(workspace)
     _keep_open_only(workspace, [each.anomaly for each in missed])
-    found = [anomaly for anomaly in open_anomalies(workspace) if at_least(anomaly.severity, "warning")]
-    found.sort(key=lambda anomaly: anomaly.severity != "critical")
+    found = gravest_first(anomaly for anomaly in open_anomalies(workspace) if at_least(anomaly.severity, "warning"))
     open_ids = {anomaly.id for anomaly in found}
     notify_missed(workspace, [each for each in missed if each.anomaly.id in open_ids])
     caveats = list(blind_spots(workspace))

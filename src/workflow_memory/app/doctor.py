@@ -139,8 +139,6 @@ def _hook(workspace: Workspace) -> Iterator[_Result]:
         yield "fault", f"{path} is from another release", f"run `workflow shell init {Path(path).suffix[1:]} --file`"
     if status.last_recorded_at:
         yield "ok", f"last recorded a command {format_ago(status.last_recorded_at)}", None
-    elif status.recording:
-        yield "ok", "a shell is recording", None
     else:
         yield "off", "no shell has recorded a command", 'add `eval "$(workflow shell init bash)"` to ~/.bashrc'
 

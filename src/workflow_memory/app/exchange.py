@@ -11,7 +11,7 @@ from workflow_memory.app.erasures import FORGOT_NOTE, PURGED_RUN, PURGED_TASK
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.ids import short_id
 from workflow_memory.core.records import Run, TaskKey
-from workflow_memory.core.times import now, to_ms
+from workflow_memory.core.times import DAY_MS, now, to_ms
 from workflow_memory.fleet import ledger, server, wire
 from workflow_memory.fleet.connection import Connection
 from workflow_memory.store import runs
@@ -19,7 +19,6 @@ from workflow_memory.store.journal import Decision
 
 BATCH = 200  # runs in one request: a few hundred kilobytes, which a slow link still carries in time
 RECENT_RUNS = 100  # pulled before a run: enough for a full baseline, even where half of them failed
-_DAY_MS = 86_400_000
 
 
 class Exchanged(Struct):
@@ -128,4 +127,4 @@ class Exchange:
         oldest_kept = ledger.start_of_nth_latest(self._store, key, max(1, config.keep_last_runs))
         if not config.log_retention_days or oldest_kept is None:
             return float("-inf")
-        return min(oldest_kept, to_ms(now()) - config.log_retention_days * _DAY_MS)
+        return min(oldest_kept, to_ms(now()) - config.log_retention_days * DAY_MS)

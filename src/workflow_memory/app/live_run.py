@@ -79,7 +79,7 @@ def declared_secrets(workspace: Workspace, flow: str) -> list[str]:
 
 def mask_for_run(text: str, declared: Sequence[str] = ()) -> str:
     """Redact, also with the values of the variables that are `declared` secret, here or by an enclosing run."""
-    from workflow_memory.app.request import SECRET_NAMES
+    from workflow_memory.app.request import secret_names
 
-    names = [*declared, *os.environ.get(SECRET_NAMES, "").replace(",", " ").split()]
+    names = [*declared, *secret_names(os.environ)]
     return encodable(redact(text, [os.environ.get(name, "") for name in names]))

@@ -1,7 +1,7 @@
 """Resolves a request to run a task into the record to keep and the job to execute."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -74,6 +74,10 @@ def resolve(workspace: Workspace, task: Task, request: Request, frontend: Fronte
     return run, job
 
 
+def secret_names(env: Mapping[str, str]) -> list[str]:
+    return env.get(SECRET_NAMES, "").replace(",", " ").split()
+
+
 def _ask(
     workspace: Workspace, task: Task, given: dict[str, str], frontend: Frontend, stop: Stop, variable: Variable
 ) -> str | None:
@@ -112,7 +116,7 @@ def _job(workspace: Workspace, task: Task, request: Request, run_id: str, began_
     definition, variables = task.definition, request.variables
     caller = request.caller or Caller(_own_environment(), workspace.cwd, [], [])
     env = caller.env | (variables if definition.is_script else {})
-    names = list(dict.fromkeys([*definition.secrets, *env.get(SECRET_NAMES, "").replace(",", " ").split()]))
+    names = list(dict.fromkeys([*definition.secrets, *secret_names(env)]))
     given = request.env | variables
     declared = {name: value for name, value in (env | given).items() if name in names}
     guessed = [value for name, value in given.items() if names_a_secret(name) and len(value) >= _MIN_GUESSED_SECRET]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import Run
-from workflow_memory.core.times import now, to_ms
+from workflow_memory.core.times import DAY_MS, now, to_ms
 from workflow_memory.memory import rotation, tables
 from workflow_memory.memory.series import WINDOW, Series
 from workflow_memory.store import folders, runs
@@ -46,7 +46,7 @@ def expiring(workspace: Workspace, stored: Iterable[Run]) -> tuple[int, int]:
 
 def _cutoff(workspace: Workspace) -> int | None:
     days = workspace.config.log_retention_days
-    return to_ms(now()) - days * tables.DAY_MS if days else None
+    return to_ms(now()) - days * DAY_MS if days else None
 
 
 def _without_unsent(workspace: Workspace, old: list[Run]) -> list[Run]:

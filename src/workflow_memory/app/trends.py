@@ -9,12 +9,12 @@ from workflow_memory.app.tasks import find_key
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.errors import InvalidInput, did_you_mean
 from workflow_memory.core.records import TaskKey
-from workflow_memory.core.times import from_ms, now, to_ms
+from workflow_memory.core.times import DAY_MS, from_ms, now, to_ms
 from workflow_memory.memory import tables
 from workflow_memory.memory.quantities import metric_name
 from workflow_memory.memory.robust import summarise
 from workflow_memory.memory.series import DURATION
-from workflow_memory.memory.tables import DAY_MS, Period
+from workflow_memory.memory.tables import Period
 
 DEFAULT_DAYS = 30
 NAMED_IN_RUNS = 1000  # a step or a metric is looked for in this many of the latest runs

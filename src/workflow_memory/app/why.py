@@ -12,7 +12,6 @@ from workflow_memory.app.view import view_for_reading
 from workflow_memory.app.workspace import Workspace
 from workflow_memory.core.records import (
     FAILURES,
-    SEVERITIES,
     Anomaly,
     Run,
     Severity,
@@ -20,6 +19,7 @@ from workflow_memory.core.records import (
     StepResult,
     TaskKey,
     at_least,
+    gravest_first,
 )
 from workflow_memory.recall import queries
 from workflow_memory.recall.changes import Changes
@@ -59,7 +59,7 @@ def explain(workspace: Workspace, reference: str | None = None, *, asked_by: Run
     run = target if isinstance(target, Run) else _latest_wrong(workspace, target)
     if run is None:
         return None
-    run.anomalies.sort(key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
+    run.anomalies = gravest_first(run.anomalies)
     good = _good_runs(workspace, run)
     step = failing_step(run) or _anomalous_step(run)
     usual = usual_shapes(_output(each, step) for each in good)

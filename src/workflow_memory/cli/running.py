@@ -10,7 +10,7 @@ from workflow_memory.app.workspace import Workspace
 from workflow_memory.cli import output
 from workflow_memory.cli.console import Console
 from workflow_memory.cli.output import COLOURS
-from workflow_memory.core.records import Anomaly, Run, Severity, anomaly_summary, at_least
+from workflow_memory.core.records import Run, Severity, anomaly_summary, at_least, gravest_first
 from workflow_memory.runner.stopping import stop_on_signals
 
 FAIL_ON_STATUS = 3
@@ -67,7 +67,7 @@ def _sum_up(console: Console, task: Task, report: Report, *, bare: bool) -> None
     run, cause = report.run, _cause(task, report.run, bare=bare)
     fate = "run logged to database" if report.recorded else "run not logged to database"
     console.say((f"{run.status}:", COLOURS[run.status]), f" {cause}{fate}")
-    if anomalies := sorted(report.anomalies, key=_gravity):
+    if anomalies := gravest_first(report.anomalies):
         level = "info" if anomalies[0].severity == "info" else "warning"
         console.say("  ", (f"{level}:", COLOURS[level]), f" {anomaly_summary(anomalies)}")
     for anomaly in anomalies:
@@ -77,7 +77,3 @@ def _sum_up(console: Console, task: Task, report: Report, *, bare: bool) -> None
             console.say((f"      {line}", "dim"))
     for remark in report.remarks:
         console.say(f"  {remark}")
-
-
-def _gravity(anomaly: Anomaly) -> int:
-    return ("critical", "warning", "info").index(anomaly.severity)

@@ -1,5 +1,6 @@
 """The records that pass between packages. Their fields are also the JSON that commands print."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -76,6 +77,10 @@ class Anomaly(Struct, kw_only=True):
     acknowledged: bool = False
     resolved: bool = False
 
+    @property
+    def state(self) -> str:
+        return "acknowledged" if self.acknowledged else "resolved" if self.resolved else "open"
+
 
 class Hint(Struct, kw_only=True):
     memory_id: str
@@ -129,9 +134,19 @@ class Run(Struct, kw_only=True):
         """Whose baselines the run shares: its pool's, or else its host's."""
         return baseline_scope(self.pool, self.host_id)
 
+    @property
+    def deciding_step(self) -> StepResult | None:
+        """Whose failure the run ended with. One with `continue_on_error` may have failed earlier, and cleanup later."""
+        failed = [step for step in self.steps if step.status in FAILURES and step.exit_code == self.exit_code]
+        return next(reversed([step for step in failed if not step.cleanup] or failed), None)
+
 
 def baseline_scope(pool: str | None, host_id: str) -> str:
     return f"pool:{pool}" if pool else f"host:{host_id}"
+
+
+def gravest_first(anomalies: Iterable[Anomaly]) -> list[Anomaly]:
+    return sorted(anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
 
 
 def anomaly_summary(anomalies: list[Anomaly]) -> str:

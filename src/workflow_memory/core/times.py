@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from workflow_memory.core.errors import InvalidInput
 
+DAY_MS = 86_400_000
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}

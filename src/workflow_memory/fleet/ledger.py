@@ -6,19 +6,17 @@ SQLite has one writer at a time, so here, unlike on the server, "every row up to
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from workflow_memory.core.records import Run, TaskKey
 from workflow_memory.store import decisions, runs
 from workflow_memory.store.database import Store
 from workflow_memory.store.journal import Decision
+from workflow_memory.store.runs import LISTED, as_json
 
 # The other decisions (dismissed habits, forgotten shell commands, draws) never leave the machine.
 SHARED_KINDS = ("note", "forgot_note", "ack", "purged_run", "purged_task")
 
 _UNSENT_RUN = "seq > ? AND run_id NOT IN sync_received"
 _UNSENT_DECISION = f"seq > ? AND +kind IN ({runs.marks(SHARED_KINDS)})"  # the + keeps the search on seq
-_AMONG = "run_id IN (SELECT value FROM json_each(?))"
 
 
 class Progress(NamedTuple):
@@ -50,8 +48,8 @@ def advance(
 
 
 def unsent_among(store: Store, run_ids: Sequence[str]) -> set[str]:
-    query = f"SELECT run_id FROM runs WHERE {_AMONG} AND +{_UNSENT_RUN}"
-    return {run_id for (run_id,) in store.db.execute(query, (_json(run_ids), progress(store).runs_sent)).fetchall()}
+    query = f"SELECT run_id FROM runs WHERE run_id {LISTED} AND +{_UNSENT_RUN}"
+    return {run_id for (run_id,) in store.db.execute(query, (as_json(run_ids), progress(store).runs_sent)).fetchall()}
 
 
 def count_unsent_runs(store: Store) -> int:
@@ -101,7 +99,7 @@ def keep_received(store: Store, received: Iterable[Decision]) -> list[Decision]:
 
 
 def stored_among(store: Store, run_ids: Sequence[str]) -> set[str]:
-    rows = store.db.execute(f"SELECT run_id FROM runs WHERE {_AMONG}", (_json(run_ids),)).fetchall()
+    rows = store.db.execute(f"SELECT run_id FROM runs WHERE run_id {LISTED}", (as_json(run_ids),)).fetchall()
     return {run_id for (run_id,) in rows}
 
 
@@ -114,7 +112,3 @@ def start_of_nth_latest(store: Store, key: TaskKey, place: int) -> int | None:
 
 def _last_seq(store: Store, table: str) -> int:
     return int(store.db.execute(f"SELECT coalesce(max(seq), 0) FROM {table}").fetchall()[0][0])
-
-
-def _json(values: Sequence[str]) -> str:
-    return msgspec.json.encode(values).decode()

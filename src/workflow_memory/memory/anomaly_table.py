@@ -7,9 +7,9 @@ import msgspec
 
 from workflow_memory.core.records import Anomaly, Severity, TaskKey
 from workflow_memory.core.times import from_ms
-from workflow_memory.memory.tables import LISTED, as_json
 from workflow_memory.store import runs
 from workflow_memory.store.database import Store
+from workflow_memory.store.runs import LISTED, as_json
 
 ACK = "ack"  # the kind of decision whose subject is an anomaly's id
 

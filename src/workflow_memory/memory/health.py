@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from workflow_memory.core.records import SEVERITIES, Anomaly, TaskKey
+from workflow_memory.core.records import Anomaly, TaskKey, gravest_first
 from workflow_memory.core.text import counted
 from workflow_memory.core.times import from_ms
 from workflow_memory.memory.resolution import OF_OUTCOMES
@@ -69,7 +69,7 @@ def _failure_reasons(count: int, passes: int, failing: int) -> list[str]:
 
 
 def _anomaly_reasons(anomalies: Sequence[Anomaly]) -> list[str]:
-    gravest = sorted(anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
+    gravest = gravest_first(anomalies)
     reasons = [f"{anomaly.kind}: {anomaly.message}" for anomaly in gravest[:SHOWN_ANOMALIES]]
     if (more := len(gravest) - SHOWN_ANOMALIES) > 0:
         reasons.append(counted(more, "more open anomaly", "more open anomalies"))

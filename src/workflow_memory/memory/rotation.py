@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from workflow_memory.core.records import Run, TaskKey
-from workflow_memory.memory.tables import LISTED, as_json
 from workflow_memory.store import runs
 from workflow_memory.store.database import Store
+from workflow_memory.store.runs import LISTED, as_json
 
 _CITED = """run_id IN (SELECT json_extract(body, '$.run_id') FROM decisions
     WHERE kind = 'note' AND json_extract(body, '$.run_id') IS NOT NULL)"""

@@ -6,14 +6,14 @@ from typing import Literal
 import msgspec
 
 from workflow_memory.core.records import Run, TaskKey
+from workflow_memory.core.times import DAY_MS
 from workflow_memory.memory.series import Glance, Memory, Series
 from workflow_memory.store import runs
 from workflow_memory.store.database import Store
+from workflow_memory.store.runs import LISTED, as_json
 
 Period = Literal["day", "week"]
 PRESENT = 0  # the slot of a series' memory as it is now
-DAY_MS = 86_400_000
-LISTED = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, from `as_json`
 
 _SERIES = "task = ? AND project = ? AND scope = ? AND variant = ?"
 _SCOPE = "iif(pool <> '', 'pool:' || pool, 'host:' || host_id)"
@@ -187,7 +187,3 @@ def run_counts(store: Store, key: TaskKey | None) -> dict[TaskKey, int]:
     return {
         TaskKey(project or None, task): count for task, project, count in store.db.execute(query, values).fetchall()
     }
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

@@ -16,11 +16,9 @@ _COMPLAINT = (
 
 
 def failing_step(run: Run) -> StepResult | None:
-    """The step that decided the run's status, rather than one whose failure was allowed."""
+    """The step that decided the run's status or, where the exit statuses do not tell, the last that failed."""
     failed = [step for step in run.steps if step.status in FAILURES] if run.status in FAILURES else []
-    decisive = [step for step in failed if step.exit_code == run.exit_code]
-    ordinary = [step for step in decisive if not step.cleanup]
-    return next(reversed(ordinary or decisive or failed), None)
+    return (run.deciding_step or failed[-1]) if failed else None
 
 
 def usual_shapes(outputs: Iterable[str]) -> set[str]:

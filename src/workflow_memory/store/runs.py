@@ -11,6 +11,7 @@ from workflow_memory.core.times import from_ms, to_ms
 from workflow_memory.store.database import Store
 
 PAGE = 500  # rows fetched at once: a half-read cursor would lock every writer out
+LISTED = "IN (SELECT value FROM json_each(?))"  # takes a list of any length, from `as_json`
 
 # Fields that are stored as they are. The others are converted by name below.
 _RUN_FIELDS = (
@@ -104,8 +105,8 @@ def task_keys(store: Store, task: str | None = None) -> list[TaskKey]:
 def latest_of_each_task(store: Store) -> dict[TaskKey, Run]:
     query = "SELECT seq FROM runs WHERE task = ? AND project = ? ORDER BY started_at DESC, seq DESC LIMIT 1"
     rows = [store.db.execute(query, (key.task, key.project or "")).fetchone() for key in task_keys(store)]
-    chosen = _json([row[0] for row in rows if row])
-    return {run.key: run for run in select(store, "WHERE seq IN (SELECT value FROM json_each(?))", chosen)}
+    chosen = as_json([row[0] for row in rows if row])
+    return {run.key: run for run in select(store, f"WHERE seq {LISTED}", chosen)}
 
 
 def select(store: Store, clause: str, *values: object) -> list[Run]:
@@ -119,8 +120,8 @@ def numbered(store: Store, clause: str, *values: object) -> dict[int, Run]:
     folders = str(store.root / "runs")
     runs = {row[0]: _run(row, folders) for row in rows}
     if runs:
-        query = f"SELECT {','.join(_STEP_COLUMNS)} FROM steps WHERE run_seq IN (SELECT value FROM json_each(?))"
-        for row in store.db.execute(f"{query} ORDER BY run_seq, position", (_json(list(runs)),)).fetchall():
+        query = f"SELECT {','.join(_STEP_COLUMNS)} FROM steps WHERE run_seq {LISTED}"
+        for row in store.db.execute(f"{query} ORDER BY run_seq, position", (as_json(list(runs)),)).fetchall():
             runs[row[0]].steps.append(_step(row))
     return runs
 
@@ -134,17 +135,23 @@ def marks(values: Sequence[object]) -> str:
     return ",".join("?" * len(values))
 
 
-def _json(value: object) -> str:
+def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
 def _run_row(run: Run) -> tuple[object, ...]:
-    converted = (run.project or "", to_ms(run.started_at), int(run.side_branch), _json(run.variables), _json(run.hints))
+    converted = (
+        run.project or "",
+        to_ms(run.started_at),
+        int(run.side_branch),
+        as_json(run.variables),
+        as_json(run.hints),
+    )
     return (*converted, int(run.run_folder is not None), *_run_values(run))
 
 
 def _step_row(run_seq: int | None, position: int, step: StepResult) -> tuple[object, ...]:
-    return (run_seq, position, step.cleanup, step.interactive, step.resumed, _json(step.outputs), *_step_values(step))
+    return (run_seq, position, step.cleanup, step.interactive, step.resumed, as_json(step.outputs), *_step_values(step))
 
 
 def _run(row: Sequence[Any], folders: str) -> Run:

@@ -11,7 +11,7 @@ from textual.theme import Theme
 
 from workflow_memory.app.dry_run import StepPreview
 from workflow_memory.app.health import Health
-from workflow_memory.core.records import SEVERITIES, Anomaly, Hint, Status, anomaly_summary
+from workflow_memory.core.records import Anomaly, Hint, Status, anomaly_summary, gravest_first
 from workflow_memory.core.text import one_line, visible
 from workflow_memory.core.times import format_ago
 from workflow_memory.shell.records import Suggestion
@@ -112,10 +112,6 @@ def health_mark(health: Health | None) -> tuple[str, str]:
         return " " * 5, ""
     mark, colour = next((mark, colour) for least, mark, colour in _HEALTH_MARKS if health.score >= least)
     return f"{mark} {health.score:>3}", colour
-
-
-def gravest_first(anomalies: list[Anomaly]) -> list[Anomaly]:
-    return sorted(anomalies, key=lambda anomaly: -SEVERITIES.index(anomaly.severity))
 
 
 def anomalies_in_short(anomalies: list[Anomaly]) -> Text:

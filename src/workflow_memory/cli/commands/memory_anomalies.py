@@ -45,7 +45,7 @@ def main(args: Namespace, workspace: Workspace) -> int:
 
 
 def _row(anomaly: Anomaly) -> list[Cell]:
-    state = "acknowledged" if anomaly.acknowledged else "resolved" if anomaly.resolved else "open"
+    state = anomaly.state
     return [
         (anomaly.id, "dim"),
         format_instant(anomaly.started_at),

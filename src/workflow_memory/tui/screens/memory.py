@@ -147,7 +147,7 @@ def _columns(name: str, cells: list[str], recent: Text, width: int) -> Text:
 
 
 def _anomaly_row(anomaly: Anomaly, width: int) -> Text:
-    state = "acknowledged" if anomaly.acknowledged else "resolved" if anomaly.resolved else "open"
+    state = anomaly.state
     colour, rest = (look.SEVERITY_COLOURS[anomaly.severity], "") if state == "open" else ("dim", "dim")
     left = look.text((f"{anomaly.severity:<9}", colour), (anomaly.message, rest))
     return look.line(

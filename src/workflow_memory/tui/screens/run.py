@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from workflow_memory.app.run import Report
 from workflow_memory.app.tasks import find_runnable
+from workflow_memory.core.records import gravest_first
 from workflow_memory.core.times import elapsed_ms, format_duration
 from workflow_memory.tui import look
 from workflow_memory.tui.live import Asking, LiveRun, StepState
@@ -162,7 +163,7 @@ def _progress(took_ms: float, usual_ms: float, colour: str) -> Text:
 
 def _findings(report: Report) -> Group | None:
     found: list[Text | Table] = []
-    for anomaly in look.gravest_first(report.anomalies):
+    for anomaly in gravest_first(report.anomalies):
         origin = "" if anomaly.run_id == report.run.run_id else f"{anomaly.task}: "
         severity = (f"[{anomaly.severity}] ", look.SEVERITY_COLOURS[anomaly.severity])
         found.append(look.hanging(severity, origin + anomaly.message))

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from workflow_memory.app.short_term import TaskState
 from workflow_memory.core.ids import short_id
-from workflow_memory.core.records import Run
+from workflow_memory.core.records import Run, gravest_first
 from workflow_memory.core.times import format_duration, format_instant
 from workflow_memory.tui import look
 
@@ -39,7 +39,7 @@ def run_row(run: Run, width: int) -> Text:
     ending = look.line(look.status(run.status), width=14 if is_wide or run.status == "interrupted" else 10)
     took = "" if run.status == "running" else format_duration(run.duration_ms)
     left = look.text(ending, f"{took:>5} ", " " * is_wide)
-    for anomaly in look.gravest_first(run.anomalies)[:1]:
+    for anomaly in gravest_first(run.anomalies)[:1]:
         left += look.text((f"▲ {anomaly.kind} ", look.SEVERITY_COLOURS[anomaly.severity]))
     when = f"{short_id(run.run_id)}  {format_instant(run.started_at)}" if is_wide else look.age(run.started_at)
     return look.line(look.text(left, run.goal or ""), look.text((f" {when}", "dim")), width=width)
